@@ -1,5 +1,5 @@
 // Random ids stand in for OPRF outputs, so that a table costs no curve arithmetic.
-import type { Tuning } from '../../ts/lookup/method.ts';
+import type { Tuning } from '../../ts/lookup/methods/method.ts';
 import { ID_BYTES, PREFIX_END, Records } from '../../ts/lookup/set/records.ts';
 import { randomBytes, viewOf } from '../../ts/runtime/index.ts';
 

@@ -1,8 +1,8 @@
 import { powerCount, termCount } from '../../ts/blocks/fhe/index.ts';
 import kernels from '../../ts/generated/kernels/fhe.ts';
-import { fheClient } from '../../ts/lookup/fhe/client.ts';
-import { partsOf } from '../../ts/lookup/fhe/plan.ts';
-import { type FheTable, fheSender } from '../../ts/lookup/fhe/sender.ts';
+import { fheClient } from '../../ts/lookup/methods/fhe/client.ts';
+import { partsOf } from '../../ts/lookup/methods/fhe/plan.ts';
+import { type FheTable, fheSender } from '../../ts/lookup/methods/fhe/sender.ts';
 import { ID_BYTES } from '../../ts/lookup/set/records.ts';
 import { type Run, scratch, withRun } from '../../ts/runtime/index.ts';
 import { channelPair, drive, Link, type Role } from '../../ts/wire/index.ts';

@@ -1,7 +1,7 @@
 import { termCount } from '../../ts/blocks/fhe/index.ts';
 import kernels from '../../ts/generated/kernels/fhe.ts';
-import { binsOf, type Plan, partsOf } from '../../ts/lookup/fhe/plan.ts';
-import { buildTable, planLookup } from '../../ts/lookup/fhe/sender.ts';
+import { binsOf, type Plan, partsOf } from '../../ts/lookup/methods/fhe/plan.ts';
+import { buildTable, planLookup } from '../../ts/lookup/methods/fhe/sender.ts';
 import { type Run, scratch } from '../../ts/runtime/index.ts';
 import { randomRecords, TUNING } from '../cases/fhe-records.ts';
 import { check, fastest } from '../harness/measure.ts';

@@ -7,9 +7,9 @@ import {
   unpackFresh,
 } from '../../ts/blocks/fhe/index.ts';
 import { configure, Sender } from '../../ts/index.ts';
-import type { FheTable } from '../../ts/lookup/fhe/sender.ts';
-import { senderFromRecords } from '../../ts/lookup/sender/assemble.ts';
-import { stateOf } from '../../ts/lookup/sender/state.ts';
+import type { FheTable } from '../../ts/lookup/methods/fhe/sender.ts';
+import { senderFromRecords } from '../../ts/lookup/service/assemble.ts';
+import { stateOf } from '../../ts/lookup/service/state.ts';
 import type { Settings } from '../../ts/lookup/settings.ts';
 import { loadSender, saveSender } from '../../ts/node/index.ts';
 import { bytesOf, equalBytes, withRun } from '../../ts/runtime/index.ts';

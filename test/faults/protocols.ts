@@ -10,7 +10,7 @@ import {
 import { connectShards } from '../../ts/cluster/gateway.ts';
 import { answerGateway } from '../../ts/cluster/shard.ts';
 import { channelPair, connect, type Sender } from '../../ts/index.ts';
-import { queryBytes } from '../../ts/lookup/fhe/sender.ts';
+import { queryBytes } from '../../ts/lookup/methods/fhe/sender.ts';
 import * as platform from '../../ts/node/platform.ts';
 import { cardinality, intersection, predicate, privateId, shares, sum, union } from '../../ts/pair/index.ts';
 import { METHODS } from '../../ts/pair/intersection/methods.ts';

@@ -3,7 +3,7 @@ import { beforeEach, expect, test } from 'vitest';
 import { channelPair, connect } from '../../ts/index.ts';
 import { CHECKSUM_BYTES, checksum, domain } from '../../ts/lookup/checksum.ts';
 import { decodeSender } from '../../ts/lookup/internal.ts';
-import { readChunks, SAVED_SET_MAGIC, writeChunks } from '../../ts/lookup/saved/chunks.ts';
+import { readChunks, SAVED_SET_MAGIC, writeChunks } from '../../ts/lookup/set/chunks.ts';
 import { concatBytes, utf8, viewOf, withRun } from '../../ts/runtime/index.ts';
 import { clientOf, fixedKey, found, mapCache, names, saved, senderOf } from '../lookup/support.ts';
 import { seedChance } from '../support/chance.ts';

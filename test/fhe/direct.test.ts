@@ -4,8 +4,8 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { binCapacity, binChoices, binCount, loadBound } from '../../ts/blocks/bins/index.ts';
 import { checkParameters, SecretKey } from '../../ts/blocks/fhe/index.ts';
 import { Sender } from '../../ts/index.ts';
-import { fheDirectClient } from '../../ts/lookup/fhe-direct/client.ts';
-import { locate, PLACE_BYTES } from '../../ts/lookup/fhe-direct/places.ts';
+import { fheDirectClient } from '../../ts/lookup/methods/fhe-direct/client.ts';
+import { locate, PLACE_BYTES } from '../../ts/lookup/methods/fhe-direct/places.ts';
 import {
   binsOf,
   decodePlan,
@@ -13,8 +13,8 @@ import {
   encodePlan,
   planDirect,
   trafficOf,
-} from '../../ts/lookup/fhe-direct/plan.ts';
-import { DirectTable, fheDirectSender } from '../../ts/lookup/fhe-direct/sender.ts';
+} from '../../ts/lookup/methods/fhe-direct/plan.ts';
+import { DirectTable, fheDirectSender } from '../../ts/lookup/methods/fhe-direct/sender.ts';
 import { concatBytes, withRun } from '../../ts/runtime/index.ts';
 import { clientOf, failure, loaded, saved, senderOf } from '../lookup/support.ts';
 import { range } from '../support/lists.ts';

@@ -3,10 +3,10 @@ import { afterEach, expect, test, vi } from 'vitest';
 import { binCount } from '../../ts/blocks/bins/index.ts';
 import { failureBits, polynomialBytes } from '../../ts/blocks/fhe/index.ts';
 import { primeBelow } from '../../ts/blocks/fhe/primes.ts';
-import { fheClient } from '../../ts/lookup/fhe/client.ts';
-import { binsOf, capacityOf, decodePlan, encodePlan, partsOf } from '../../ts/lookup/fhe/plan.ts';
-import { expectedGroups, planLookup } from '../../ts/lookup/fhe/planner.ts';
-import { fheSender, remoteTable } from '../../ts/lookup/fhe/sender.ts';
+import { fheClient } from '../../ts/lookup/methods/fhe/client.ts';
+import { binsOf, capacityOf, decodePlan, encodePlan, partsOf } from '../../ts/lookup/methods/fhe/plan.ts';
+import { expectedGroups, planLookup } from '../../ts/lookup/methods/fhe/planner.ts';
+import { fheSender, remoteTable } from '../../ts/lookup/methods/fhe/sender.ts';
 import { PsiError } from '../../ts/runtime/index.ts';
 import { tuningWith } from './support.ts';
 

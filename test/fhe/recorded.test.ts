@@ -1,8 +1,8 @@
 // What the first release saved and said must work with this one.
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
 import { configure } from '../../ts/index.ts';
-import { evaluationsFor } from '../../ts/lookup/fhe/plan.ts';
-import { evaluationsFor as directEvaluationsFor } from '../../ts/lookup/fhe-direct/plan.ts';
+import { evaluationsFor } from '../../ts/lookup/methods/fhe/plan.ts';
+import { evaluationsFor as directEvaluationsFor } from '../../ts/lookup/methods/fhe-direct/plan.ts';
 import { expect as expectMessage, message, send } from '../../ts/wire/index.ts';
 import { clientOf, found, loaded, names } from '../lookup/support.ts';
 import { messagesOf, runRoles } from '../support/roles.ts';

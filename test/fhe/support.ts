@@ -1,7 +1,7 @@
 import { chooseParameters } from '../../ts/blocks/fhe/index.ts';
-import { answerQuery } from '../../ts/lookup/fhe/answer.ts';
-import { fheClient } from '../../ts/lookup/fhe/client.ts';
-import { buildTable, fheSender } from '../../ts/lookup/fhe/sender.ts';
+import { answerQuery } from '../../ts/lookup/methods/fhe/answer.ts';
+import { fheClient } from '../../ts/lookup/methods/fhe/client.ts';
+import { buildTable, fheSender } from '../../ts/lookup/methods/fhe/sender.ts';
 import { Records, strideOf } from '../../ts/lookup/set/records.ts';
 import { concatBytes, toHex, withRun } from '../../ts/runtime/index.ts';
 import { seededBytes } from '../support/random.ts';

@@ -3,9 +3,15 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import kernels from '#kernels/fhe';
 import { chooseParameters, primeAbove } from '../../ts/blocks/fhe/index.ts';
-import { keepsBounds } from '../../ts/lookup/fhe/bounds.ts';
-import { capacityOf } from '../../ts/lookup/fhe/plan.ts';
-import { buildTable, fheSender, loadTable, planLookup, remoteTable } from '../../ts/lookup/fhe/sender.ts';
+import { keepsBounds } from '../../ts/lookup/methods/fhe/bounds.ts';
+import { capacityOf } from '../../ts/lookup/methods/fhe/plan.ts';
+import {
+  buildTable,
+  fheSender,
+  loadTable,
+  planLookup,
+  remoteTable,
+} from '../../ts/lookup/methods/fhe/sender.ts';
 import { output, withRun } from '../../ts/runtime/index.ts';
 import { lookUp, plainLookUp, planWith, randomRows, recordsOf, tableOf, tuningWith } from './support.ts';
 

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { EMPTY, lookUp, patch } from '../../ts/lookup/dh/cuckoo.ts';
-import { encodeTags } from '../../ts/lookup/dh/sender.ts';
-import { cellBytes, holdsRate, planShape, spanOf } from '../../ts/lookup/dh/shape.ts';
+import { EMPTY, lookUp, patch } from '../../ts/lookup/methods/dh/cuckoo.ts';
+import { encodeTags } from '../../ts/lookup/methods/dh/sender.ts';
+import { cellBytes, holdsRate, planShape, spanOf } from '../../ts/lookup/methods/dh/shape.ts';
 import { concatBytes, withRun } from '../../ts/runtime/index.ts';
 import { failure, randomRecords, recordsOf, rowsOf } from './support.ts';
 

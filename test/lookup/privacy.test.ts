@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import { ristretto255_oprf } from '@noble/curves/ed25519.js';
 import { describe, expect, test } from 'vitest';
-import { Fetch } from '../../ts/lookup/dh/shape.ts';
 import { senderFromBuckets, stateOf } from '../../ts/lookup/internal.ts';
 import { Blinded } from '../../ts/lookup/messages.ts';
+import { Fetch } from '../../ts/lookup/methods/dh/shape.ts';
 import { concatBytes, utf8 } from '../../ts/runtime/index.ts';
 import { contains, messagesOf, shapeOf } from '../support/roles.ts';
 import { clientOf, crowdedSender, failure, fixedKey, found, names, saved, senderOf } from './support.ts';

@@ -1,9 +1,9 @@
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { channelPair, connect, PsiError } from '../../ts/index.ts';
-import { Fetch } from '../../ts/lookup/dh/shape.ts';
 import { connectWith } from '../../ts/lookup/index.ts';
 import { answerChannel, stateOf, whenIdle } from '../../ts/lookup/internal.ts';
 import { Announcement, Blinded, Request } from '../../ts/lookup/messages.ts';
+import { Fetch } from '../../ts/lookup/methods/dh/shape.ts';
 import { deferred } from '../../ts/runtime/index.ts';
 import { decodeFrame, encodeFrame } from '../../ts/wire/frames.ts';
 import { Link, MAX_STREAMS } from '../../ts/wire/link.ts';

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { channelPair, connect } from '../../ts/index.ts';
-import { Part } from '../../ts/lookup/dh/shape.ts';
+import { Part } from '../../ts/lookup/methods/dh/shape.ts';
 import { decodeFrame } from '../../ts/wire/frames.ts';
 import { crowdedSender, found } from './support.ts';
 

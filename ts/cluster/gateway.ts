@@ -1,7 +1,7 @@
 // Every query goes to every shard, and every shard's whole answer comes back, so that nothing on
 // these connections depends on the client's items.
 import { resultBytes } from '../blocks/fhe/index.ts';
-import { type Evaluate, type Plan, partsOf } from '../lookup/fhe/sender.ts';
+import { type Evaluate, type Plan, partsOf } from '../lookup/methods/fhe/sender.ts';
 import { dial } from '../node/platform.ts';
 import { handled, onAbort, PsiError, toHex } from '../runtime/index.ts';
 import { Link, type Stream } from '../wire/index.ts';

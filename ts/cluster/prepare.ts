@@ -200,8 +200,8 @@ class Preparation {
 
   /** All shards share one plan, so that one query suits them all. */
   async #interpolate(job: Job, settings: Settings, merged: Results['merge'][]): Promise<RangedLayout['fhe']> {
-    const { encodePlan, planLookup } = await import('../lookup/fhe/sender.ts');
-    const { keepsBounds } = await import('../lookup/fhe/bounds.ts');
+    const { encodePlan, planLookup } = await import('../lookup/methods/fhe/sender.ts');
+    const { keepsBounds } = await import('../lookup/methods/fhe/bounds.ts');
     const tuning = tuningOf(settings);
     const perShard = merged.length / this.shards;
     const rows = Array.from({ length: this.shards }, (_, shard) =>

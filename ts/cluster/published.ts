@@ -1,5 +1,4 @@
 import { availableBytes } from '../blocks/memory.ts';
-import type { Evaluate, FheTable } from '../lookup/fhe/sender.ts';
 import type { Sender } from '../lookup/index.ts';
 import {
   decodeSender,
@@ -13,6 +12,7 @@ import {
   strideOf,
   tuningOf,
 } from '../lookup/internal.ts';
+import type { Evaluate, FheTable } from '../lookup/methods/fhe/sender.ts';
 import { type Watched, watchSet } from '../node/watch.ts';
 import { fromHex, PsiError, sharedBytes, toHex, withRun } from '../runtime/index.ts';
 import {
@@ -115,7 +115,7 @@ export async function loadRecords(
 }
 
 export async function loadShard(blobs: Blobs, settings: Settings, { table }: Shard): Promise<FheTable> {
-  const { loadTable } = await import('../lookup/fhe/sender.ts');
+  const { loadTable } = await import('../lookup/methods/fhe/sender.ts');
   const chunks = blobs.each(table);
   return withRun({}, (run) =>
     loadTable(run, tuningOf(settings), async () => {
@@ -189,7 +189,7 @@ async function openRanged(
     if (!fhe)
       return await senderFromRecords({ key, settings, records: await loadRecords(blobs, settings, ranges) });
 
-    const { remoteTable, savedPlan } = await import('../lookup/fhe/sender.ts');
+    const { remoteTable, savedPlan } = await import('../lookup/methods/fhe/sender.ts');
     const { connectShards } = await import('./gateway.ts');
     const tuning = tuningOf(settings);
     const { plan, groups } = savedPlan(fromHex(fhe.parameters)!, tuning);

@@ -1,6 +1,6 @@
 import type { Server } from 'node:http';
 import { type WebSocket, WebSocketServer } from 'ws';
-import { type FheTable, queryBytes } from '../lookup/fhe/sender.ts';
+import { type FheTable, queryBytes } from '../lookup/methods/fhe/sender.ts';
 import {
   GRACE_MS,
   HOST,

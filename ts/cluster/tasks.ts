@@ -1,6 +1,6 @@
 // What workers do. A chunk of entries becomes drafts, cut into slices by their OPRF outputs. A row of
 // slices from every chunk becomes a range of records. For `fhe`, a row of ranges becomes a shard.
-import type { Plan } from '../lookup/fhe/sender.ts';
+
 import {
   digestRecords,
   draftBatches,
@@ -11,6 +11,7 @@ import {
   sortDrafts,
   tuningOf,
 } from '../lookup/internal.ts';
+import type { Plan } from '../lookup/methods/fhe/sender.ts';
 import { fromHex, PsiError, type Run, toHex } from '../runtime/index.ts';
 import { type Chunk, decodeChunk } from './chunks.ts';
 import { mapConcurrently } from './concurrently.ts';
@@ -120,7 +121,7 @@ async function interpolate(
   blobs: Blobs,
   { settings, plan, ranges }: TaskOf<'interpolate'>,
 ): Promise<Shard> {
-  const { buildTable } = await import('../lookup/fhe/sender.ts');
+  const { buildTable } = await import('../lookup/methods/fhe/sender.ts');
   const table = await buildTable(run, await loadRecords(blobs, settings, ranges), tuningOf(settings), plan);
   return { table: await mapConcurrently(table.save(), (chunk) => blobs.put([chunk])), groups: table.groups };
 }

@@ -1,20 +1,20 @@
 // For the layers above: serving, saving and distributed preparation. None of this is public.
-import type { Sender } from './sender/sender.ts';
-import { stateOf } from './sender/state.ts';
+import type { Sender } from './service/sender.ts';
+import { stateOf } from './service/state.ts';
 import type { Settings } from './settings.ts';
 
-export { MAX_LABEL_BYTES } from './labels.ts';
-export type { Table } from './method.ts';
-export { SAVED_SET_MAGIC } from './saved/chunks.ts';
-export { decodeSender, encodeSender } from './saved/saved-set.ts';
-export { answerChannel, checkLimits } from './sender/answer.ts';
-export { senderFromBuckets, senderFromRecords, senderFromTable } from './sender/assemble.ts';
-export type { ExchangeEvent } from './sender/exchange.ts';
-export { chooseMethod } from './sender/methods.ts';
-export { checkKey } from './sender/sender.ts';
-export { stateOf } from './sender/state.ts';
+export type { Table } from './methods/method.ts';
+export { answerChannel, checkLimits } from './service/answer.ts';
+export { senderFromBuckets, senderFromRecords, senderFromTable } from './service/assemble.ts';
+export type { ExchangeEvent } from './service/exchange.ts';
+export { chooseMethod } from './service/methods.ts';
+export { decodeSender, encodeSender } from './service/saved-set.ts';
+export { checkKey } from './service/sender.ts';
+export { stateOf } from './service/state.ts';
+export { SAVED_SET_MAGIC } from './set/chunks.ts';
 export { draftBatches } from './set/draft.ts';
 export { type EntryBatch, packEntries, type Reading } from './set/entries.ts';
+export { MAX_LABEL_BYTES } from './set/labels.ts';
 export { draftStrideOf, mergeDrafts, sortDrafts } from './set/merge.ts';
 export { Records, strideOf } from './set/records.ts';
 export { combineDigests, digestRecords, versionOf } from './set/version.ts';

@@ -1,9 +1,9 @@
 import { listNormalizers } from '../blocks/keys/index.ts';
 import { type Checks, checkOptions, is, type Normalize, PsiError, RUN_OPTIONS } from '../runtime/index.ts';
-import { MAX_PREFIX_BITS } from './dh/shape.ts';
-import { MAX_LABEL_BYTES } from './labels.ts';
 import { MAX_QUERY_ITEMS } from './messages.ts';
-import type { MethodName, Tuning } from './method.ts';
+import { MAX_PREFIX_BITS } from './methods/dh/shape.ts';
+import type { MethodName, Tuning } from './methods/method.ts';
+import { MAX_LABEL_BYTES } from './set/labels.ts';
 import { sealedBytesOf } from './set/records.ts';
 import type { SenderOptions } from './types.ts';
 

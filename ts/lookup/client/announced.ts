@@ -1,9 +1,9 @@
 import { parseRules } from '../../blocks/keys/index.ts';
 import { type Normalize, PsiError } from '../../runtime/index.ts';
 import { negotiateVersion, protocolError, type ValueOf } from '../../wire/index.ts';
-import { MAX_LABEL_BYTES } from '../labels.ts';
 import { type Announcement, PROTOCOL_VERSIONS } from '../messages.ts';
-import { METHODS, type MethodName, type Offer } from '../method.ts';
+import { METHODS, type MethodName, type Offer } from '../methods/method.ts';
+import { MAX_LABEL_BYTES } from '../set/labels.ts';
 import { sealedBytesOf } from '../set/records.ts';
 
 /** What a client is willing to query. */

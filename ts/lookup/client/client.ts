@@ -25,8 +25,6 @@ import {
   send,
   type ValueOf,
 } from '../../wire/index.ts';
-import type { DhClient } from '../dh/client.ts';
-import { directIds } from '../direct-ids.ts';
 import {
   Announcement,
   MAX_GREETING_BYTES,
@@ -36,7 +34,9 @@ import {
   Request,
   setupOf,
 } from '../messages.ts';
-import type { ClientMethod, Held, MethodName } from '../method.ts';
+import type { DhClient } from '../methods/dh/client.ts';
+import { directIds } from '../methods/fhe-direct/ids.ts';
+import type { ClientMethod, Held, MethodName } from '../methods/method.ts';
 import { Tasks } from '../tasks.ts';
 import type { Client, ConnectOptions, IntersectOptions } from '../types.ts';
 import { type Announced, acceptAnnouncement, type Policy } from './announced.ts';
@@ -227,8 +227,8 @@ export class LookupClient implements Client {
   async #method(name: MethodName): Promise<ClientMethod<Announced>> {
     if (!this.#dh) throw closed();
     if (name === 'dh') return this.#dh;
-    if (name === 'fhe') return (await import('../fhe/client.ts')).fheClient;
-    return (await import('../fhe-direct/client.ts')).fheDirectClient;
+    if (name === 'fhe') return (await import('../methods/fhe/client.ts')).fheClient;
+    return (await import('../methods/fhe-direct/client.ts')).fheDirectClient;
   }
 
   async #token(): Promise<string | undefined> {

@@ -1,8 +1,8 @@
 import { type Channel, type Check, checkChannel, checkOptions, is } from '../../runtime/index.ts';
 import type { SocketChannel } from '../../wire/socket.ts';
-import { DhClient } from '../dh/client.ts';
-import { StoredFilter } from '../dh/stored-filter.ts';
-import { METHODS } from '../method.ts';
+import { DhClient } from '../methods/dh/client.ts';
+import { StoredFilter } from '../methods/dh/stored-filter.ts';
+import { METHODS } from '../methods/method.ts';
 import type { Client, ConnectOptions, FilterCache } from '../types.ts';
 import { LookupClient } from './client.ts';
 import { Connection } from './connection.ts';

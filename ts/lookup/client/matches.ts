@@ -1,8 +1,8 @@
 import { forEachIndex } from '../../blocks/loop.ts';
 import type { Match, Run } from '../../runtime/index.ts';
 import { protocolError } from '../../wire/index.ts';
-import { openLabels } from '../labels.ts';
-import type { Matcher } from '../method.ts';
+import type { Matcher } from '../methods/method.ts';
+import { openLabels } from '../set/labels.ts';
 import type { Announced } from './announced.ts';
 import type { QueryKeys } from './query-keys.ts';
 

@@ -2,7 +2,7 @@
 import { lengthOf } from '../../blocks/keys/index.ts';
 import { evaluate, OUTPUT_BYTES } from '../../blocks/oprf/index.ts';
 import { Pipeline, PsiError, type Run, type Source } from '../../runtime/index.ts';
-import { directIds } from '../direct-ids.ts';
+import { directIds } from '../methods/fhe-direct/ids.ts';
 import type { Entry } from '../types.ts';
 import { type EntryBatch, packEntries, type Reading, type ReadOptions } from './entries.ts';
 import { type LabelBatch, sealLabels } from './label-writer.ts';

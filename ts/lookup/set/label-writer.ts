@@ -2,7 +2,7 @@ import kernels from '#kernels/filter';
 import { writeText } from '../../blocks/keys/encoding.ts';
 import { describeType } from '../../blocks/keys/index.ts';
 import { isBytes, output, PsiError, type Run, randomBytes } from '../../runtime/index.ts';
-import { HEADER_BYTES, LABEL_TYPES, MAX_LABEL_BYTES } from '../labels.ts';
+import { HEADER_BYTES, LABEL_TYPES, MAX_LABEL_BYTES } from './labels.ts';
 import { draftStrideOf } from './merge.ts';
 
 const NONCE_BYTES = 12;

@@ -1,0 +1,90 @@
+// The filter's geometry. Tags range over slots × 2^lowBits values, and the filter is cut into parts
+// by the ids' first bits, so that each is coded, built, patched and stored on its own.
+import { field, message, protocolError } from '../../../wire/index.ts';
+import { setVersion } from '../../messages.ts';
+import type { Offer } from '../method.ts';
+
+export const MAX_PREFIX_BITS = 24;
+/** The usual part is at most this large in the client's memory, and none may pass the limit. */
+const PART_BYTES = 512 * 1024;
+export const MAX_PART_BYTES = 32 * PART_BYTES;
+/** A set may grow by half before its tags run out. */
+const HEADROOM = 1.5;
+const LEAST_PLANNED = 64;
+
+export interface Shape {
+  readonly slots: number;
+  readonly lowBits: number;
+  readonly partBits: number;
+  readonly sealedBytes: number;
+}
+
+export const Parameters = message('dh.parameters', {
+  slots: field.u32,
+  lowBits: field.u8,
+  prefixBits: field.u8,
+});
+
+/** Asks for buckets, in ascending order. Without prefix bits there is one: the whole filter. */
+export const Fetch = message('dh.fetch', {
+  buckets: field.list(field.u32),
+  held: field.optional(field.struct({ version: setVersion, slots: field.u32, partBits: field.u8 })),
+  maxBytes: field.f64,
+});
+
+/** No parts follow if `bytes` exceeds the client's limit. A delta is in the client's shape. */
+export const Plan = message('dh.plan', { delta: field.bool, parts: field.u32, bytes: field.u64 });
+
+export const Part = message('dh.part', {
+  index: field.u32,
+  removedCount: field.u32,
+  addedCount: field.u32,
+  removed: field.bytes,
+  added: field.bytes,
+});
+
+export function cellBytes({ lowBits, sealedBytes }: Pick<Shape, 'lowBits' | 'sealedBytes'>): number {
+  return 1 + Math.ceil(lowBits / 8) + sealedBytes;
+}
+
+/** No part covers more slots. */
+export function spanOf({ slots, partBits }: Shape): number {
+  return Math.ceil(slots / 2 ** partBits) + 1;
+}
+
+/** As the kernels take it. */
+export function packShape(shape: Shape): Uint32Array {
+  return Uint32Array.of(shape.slots, shape.lowBits, shape.partBits, spanOf(shape), shape.sealedBytes);
+}
+
+function withParts(tags: Omit<Shape, 'partBits'>, size: number, prefixBits: number): Shape {
+  let partBits = prefixBits;
+  while (size * cellBytes(tags) > PART_BYTES * 2 ** partBits) partBits++;
+  return { ...tags, partBits };
+}
+
+/** An absent item's tag is one of the set's with probability at most size / (slots × 2^lowBits). */
+export function holdsRate({ slots, lowBits }: Shape, size: number, rate: number): boolean {
+  return size <= slots * 2 ** lowBits * rate;
+}
+
+export function planShape(size: number, rate: number, sealedBytes: number, prefixBits: number): Shape {
+  let lowBits = 1;
+  while (2 ** lowBits * rate < 1) lowBits++;
+  const slots = Math.ceil((HEADROOM * Math.max(size, LEAST_PLANNED)) / (2 ** lowBits * rate));
+  return withParts({ slots, lowBits, sealedBytes }, size, prefixBits);
+}
+
+/** About what a fraction of the whole filter takes on the wire. A Rice code adds 2.06 bits to a tag. */
+export function filterBytes({ lowBits, sealedBytes }: Shape, size: number, fraction = 1): number {
+  return Math.ceil(size * fraction * (sealedBytes + (lowBits + 2.06) / 8));
+}
+
+/** The bounds keep a client's tables in proportion to the size that it was told. */
+export function readShape({ size, sealedBytes, parameters }: Offer): Shape & { prefixBits: number } {
+  const { slots, lowBits, prefixBits } = Parameters.decode(parameters);
+  const shape = withParts({ slots, lowBits, sealedBytes }, size, prefixBits);
+  const fits = slots >= size / 2 && slots >= 1 && slots <= 2 * Math.max(size, LEAST_PLANNED);
+  if (fits && lowBits >= 4 && lowBits <= 64 && shape.partBits <= 31) return { ...shape, prefixBits };
+  throw protocolError("its filter's parameters are out of range");
+}

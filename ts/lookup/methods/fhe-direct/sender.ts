@@ -1,0 +1,105 @@
+// The sender of Chen, Laine and Rindal (2017), Figure 4, with the multipliers of section 3 and the flooding
+// of section 5.2. Both are fresh in every query: reused multipliers would give away a partition's roots.
+import kernels from '#kernels/fhe';
+import {
+  createRing,
+  FloodedQuery,
+  floodedQueryBytes,
+  freshSeed,
+  type Ring,
+  tablesIn,
+  termCount,
+} from '../../../blocks/fhe/index.ts';
+import { output, type Run, randomBytes, scratch } from '../../../runtime/index.ts';
+import { expect, type Role, send } from '../../../wire/index.ts';
+import type { Records } from '../../set/records.ts';
+import type { LocalTable, SenderMethod, Tuning } from '../method.ts';
+import { Powers, Result } from './messages.ts';
+import { buildPartitions, checkMemory } from './partitions.ts';
+import {
+  binsOf,
+  encodePlan,
+  evaluationsFor,
+  HASH_SEED_BYTES,
+  type Plan,
+  planDirect,
+  trafficOf,
+} from './plan.ts';
+
+async function withMultipliers(run: Run, ring: Ring, partition: Uint8Array): Promise<Uint8Array> {
+  const { outputs } = await run.call(kernels, 'fhe_direct_multiply', [
+    tablesIn(run, ring),
+    partition,
+    termCount(ring),
+    freshSeed(run),
+    output(partition.length),
+    scratch(8 * ring.degree),
+  ]);
+  return outputs[0];
+}
+
+export class DirectTable implements LocalTable {
+  private constructor(
+    readonly plan: Plan,
+    readonly parameters: Uint8Array,
+    private readonly tuning: Tuning,
+    private readonly ring: Ring,
+    private readonly partitions: readonly Uint8Array[],
+  ) {}
+
+  static async build(
+    run: Run,
+    records: Records,
+    tuning: Tuning,
+    plan: Plan = planDirect(records.count, tuning.querySize),
+  ): Promise<DirectTable> {
+    checkMemory(plan, records.count);
+    const seed = randomBytes(HASH_SEED_BYTES);
+    const partitions = await buildPartitions(run, plan, seed, records);
+    return new DirectTable(plan, encodePlan(plan, seed), tuning, await createRing(run, plan.fhe), partitions);
+  }
+
+  /** Every bin tests one item, whatever size the client claims. */
+  cost(items: number): number {
+    return evaluationsFor(this.plan, items) * binsOf(this.plan);
+  }
+
+  async *answer(run: Run, items: number): Role {
+    const { plan, ring, partitions } = this;
+    for (let left = evaluationsFor(plan, items); left > 0; left--) {
+      for (let first = 0; first < partitions.length; first += plan.partitions) {
+        const powers = yield* expect(Powers, { exactly: floodedQueryBytes(ring) });
+        const query = await FloodedQuery.unpack(run, ring, powers, partitions.length);
+        const results = run.batches(plan.partitions, 1, async (index) =>
+          query.answer(await withMultipliers(run, ring, partitions[first + index])),
+        );
+        for await (const result of results) yield* send(Result, result);
+        query.free();
+      }
+    }
+  }
+
+  /** All bins are dealt anew. Were it only those that changed, a client could tell which they are. */
+  update(run: Run, records: Records): Promise<DirectTable> {
+    return DirectTable.build(run, records, this.tuning);
+  }
+
+  /** The records are all that `load` needs. */
+  save(): Uint8Array[] {
+    return [];
+  }
+}
+
+const build: SenderMethod['build'] = (run, records, tuning) => DirectTable.build(run, records, tuning);
+
+export const fheDirectSender: SenderMethod = {
+  build,
+  load: build,
+
+  checkFits: (size, { querySize }) => checkMemory(planDirect(size, querySize), size),
+
+  traffic(size, { querySize }): number {
+    const plan = planDirect(size, querySize);
+    return evaluationsFor(plan, querySize) * trafficOf(plan);
+  },
+};

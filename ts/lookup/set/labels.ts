@@ -1,0 +1,68 @@
+// A label travels as a 16-bit header (4 × length + type) and its bytes, padded and sealed under a
+// key from its item's OPRF output.
+import kernels from '#kernels/filter';
+import { OUTPUT_BYTES } from '../../blocks/oprf/index.ts';
+import { fromUtf8, gather, type Item, output, PsiError, type Run } from '../../runtime/index.ts';
+
+export const MAX_LABEL_BYTES = 4096;
+export const HEADER_BYTES = 2;
+export const LABEL_TYPES = { none: 0, text: 1, bytes: 2 } as const;
+const BATCH_BYTES = 1 << 20;
+const BRIEF_LABELS = 64;
+
+function forged(): PsiError {
+  return new PsiError(
+    'VERIFICATION',
+    "A label failed its check, so the sender's data was altered. Tell its operator.",
+  );
+}
+
+function readLabel(text: Uint8Array): Item | undefined {
+  const header = text[0] | (text[1] << 8);
+  const [type, end] = [header & 3, HEADER_BYTES + (header >> 2)];
+  if (end > text.length) throw forged();
+  if (type === LABEL_TYPES.none) return undefined;
+  const bytes = text.slice(HEADER_BYTES, end);
+  const label = type === LABEL_TYPES.bytes ? bytes : type === LABEL_TYPES.text ? fromUtf8(bytes) : undefined;
+  if (label === undefined) throw forged();
+  return label;
+}
+
+/** Opens the sealed labels of the OPRF outputs at `positions`. An entry may have had none. */
+export async function openLabels(
+  run: Run,
+  outputs: Uint8Array,
+  positions: readonly number[],
+  sealed: Uint8Array,
+  labelBytes: number,
+): Promise<(Item | undefined)[]> {
+  const sealedBytes = sealed.length / positions.length;
+  const textBytes = HEADER_BYTES + labelBytes;
+  const open = async (start: number, end: number): Promise<Uint8Array> => {
+    const keys = positions
+      .slice(start, end)
+      .map((at) => outputs.subarray(at * OUTPUT_BYTES, (at + 1) * OUTPUT_BYTES));
+    const args = [
+      gather(keys),
+      sealed.subarray(start * sealedBytes, end * sealedBytes),
+      end - start,
+      labelBytes,
+      output((end - start) * textBytes),
+    ];
+    const brief = positions.length <= BRIEF_LABELS;
+    const { status, outputs: texts } = await run.call(kernels, 'labels_open', args, { brief });
+    if (status === 0) throw forged();
+    return run.secret(texts[0]);
+  };
+  const labels: (Item | undefined)[] = [];
+  for await (const texts of run.batches(
+    positions.length,
+    Math.min(2048, Math.ceil(BATCH_BYTES / textBytes)),
+    open,
+  )) {
+    for (let at = 0; at < texts.length; at += textBytes)
+      labels.push(readLabel(texts.subarray(at, at + textBytes)));
+    await run.breathe();
+  }
+  return labels;
+}

@@ -1,10 +1,7 @@
-// Writes a suite's figures into its own section of docs/benchmarks.md.
-import { readFileSync, writeFileSync } from 'node:fs';
+// Writes a suite's figures to bench/results/SUITE.md.
+import { writeFileSync } from 'node:fs';
 import { availableParallelism, cpus } from 'node:os';
-import { plot } from './plot.ts';
 import type { Row, Suite } from './suite.ts';
-
-const PAGE = new URL('../../docs/benchmarks.md', import.meta.url);
 
 export function goalOf({ target, met }: Row): string {
   if (target === undefined) return '';
@@ -13,22 +10,14 @@ export function goalOf({ target, met }: Row): string {
 
 export function record(name: string, suite: Suite, rows: Row[]): void {
   const machine = `${cpus()[0].model.trim()}, ${availableParallelism()} cores, Node ${process.versions.node}`;
-  const [open, close] = [`<!-- ${name} -->`, `<!-- /${name} -->`];
-  const section = [
-    open,
-    `## ${suite.title}`,
+  const lines = [
+    `# ${suite.title}`,
     '',
     `\`npm run bench -- ${name}\` on ${machine}. ${suite.method}`,
     '',
-    '| case | measured | goal |',
-    '| --- | --- | --- |',
-    ...rows.map((row) => `| ${row.name} | ${row.measured} | ${goalOf(row)} |`),
-    '',
-    close,
-  ].join('\n');
-  const page = readFileSync(PAGE, 'utf8');
-  const [start, end] = [page.indexOf(open), page.indexOf(close) + close.length];
-  const next = start < 0 ? `${page}\n${section}\n` : page.slice(0, start) + section + page.slice(end);
-  writeFileSync(PAGE, next);
-  writeFileSync(new URL('benchmarks.svg', PAGE), plot(next));
+    '| case | measured |',
+    '| --- | --- |',
+    ...rows.map((row) => `| ${row.name} | ${row.measured} |`),
+  ];
+  writeFileSync(new URL(`../results/${name}.md`, import.meta.url), `${lines.join('\n')}\n`);
 }

@@ -1,8 +1,8 @@
-/** One line of a table in docs/benchmarks.md. */
+/** One line of a table in bench/results. */
 export interface Row {
   name: string;
   measured: string;
-  /** The goal in words, and whether this run met it. */
+  /** The goal in words, and whether this run met it. Both are printed, and not recorded. */
   target?: string;
   met?: boolean;
 }

@@ -17,7 +17,7 @@ export const suite: Suite = {
   title: 'In Chromium, against 2^24 items',
   long: true,
   method:
-    'Measured as in the table above. `VEILSET_BENCH_SETS` may name a folder with the `dh.set` and `fhe.set` ' +
+    'Measured as in the `browser` suite. `VEILSET_BENCH_SETS` may name a folder with the `dh.set` and `fhe.set` ' +
     'that `dh-large` and `fhe-large` saved, which spares preparing them again.',
   run: ({ quick, report }) =>
     inChromium(async (tab) => {

@@ -4,7 +4,7 @@ import { expect, it } from 'vitest';
 import { root } from '../../ts/build/paths.ts';
 import { blocksOf, filesIn, read, runModule, runShell } from './samples.ts';
 
-const pages = ['README.md', ...filesIn('docs', '.md')];
+const pages = ['README.md', ...filesIn('docs', '.md'), ...filesIn('docs/internals', '.md')];
 
 const modules = [
   ...pages.flatMap((page) => blocksOf(page, 'ts', 'js').map((code, i) => [`${page}, sample ${i + 1}`, code])),

@@ -14,7 +14,7 @@ const shapeOf = (slots, lowBits, partBits = 0, sealedBytes = 0) => ({
 const idOf = (row) => BigInt(`0x${row.subarray(0, 16).toString('hex')}`);
 const tagOf = (row, { slots, lowBits }) => (idOf(row) * (BigInt(slots) << BigInt(lowBits))) >> 128n;
 
-/** The format as docs/formats.md gives it, in plain BigInt. */
+/** The format as docs/internals/formats.md gives it, in plain BigInt. */
 function riceCode(rows, shape, index) {
   const shift = Math.max(0, Math.floor(spanOf(shape) / rows.length).toString(2).length - 1);
   const bitsOf = (value, count) => Array.from({ length: count }, (_, i) => Number((value >> BigInt(i)) & 1n));

@@ -1,5 +1,5 @@
 // Pins version 1 of the pairings: all that a deployed party relies on after the greeting. To write the
-// fixture: VEILSET_RECORD=1 npm run unit -- test/pair/transcripts. docs/pairing.md says when that is sound.
+// fixture: VEILSET_RECORD=1 npm run unit -- test/pair/transcripts. docs/internals/pairing.md says when that is sound.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { afterAll, expect, test, vi } from 'vitest';
 import { binCount } from '../../ts/blocks/bins/index.ts';

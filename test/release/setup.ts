@@ -1,0 +1,3 @@
+import { firstReleaseFolder } from './first-release.ts';
+
+export default () => void firstReleaseFolder();

@@ -1,0 +1,12 @@
+import { defineConfig } from 'vitest/config';
+import base from '../vitest.config.ts';
+
+export default defineConfig({
+  ...base,
+  test: {
+    ...base.test,
+    include: ['test/release/*.test.ts'],
+    exclude: [],
+    globalSetup: 'test/release/setup.ts',
+  },
+});

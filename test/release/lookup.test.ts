@@ -103,7 +103,7 @@ describe.each(ROLES)('%s', (_, sending, asking) => {
   });
 
   it.each([
-    ['text', ' Émile ', 'ÉMILE'],
+    ['text', ' \u00c9mile ', 'E\u0301mile'],
     ['name', 'Müller', 'MÜLLER'],
     ['email', 'Ada@Example.com', ' ada@example.com'],
     ['email-gmail', 'a.da+x@gmail.com', 'ada@gmail.com'],

@@ -23,7 +23,7 @@ export class PsiError extends Error {
   readonly code: PsiErrorCode;
   /** The position of the offending input. */
   declare readonly index?: number;
-  /** With `QUOTA`: the seconds to wait. */
+  /** With `QUOTA`, or a busy server's `LIMIT`: the seconds to wait. */
   declare readonly retryAfter?: number;
 
   constructor(

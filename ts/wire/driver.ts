@@ -2,7 +2,7 @@
 // pauses at each message. One that has thrown is finished, so a failed machine stays failed.
 import { abortable, type Run } from '../runtime/index.ts';
 import type { Message } from './schema.ts';
-import type { Bound, Stream } from './stream.ts';
+import type { Bound, Conversation } from './stream.ts';
 
 export type Step =
   | { kind: 'send'; message: Message<unknown>; value: unknown }
@@ -29,7 +29,7 @@ export async function* both<A, B>(first: Role<A>, second: Role<B>): Role<[A, B]>
   return (yield { kind: 'both', roles: [first, second] }) as [A, B];
 }
 
-function perform(stream: Stream, step: Step): Promise<unknown> {
+function perform(stream: Conversation, step: Step): Promise<unknown> {
   switch (step.kind) {
     case 'send':
       return stream.send(step.message, step.value);
@@ -40,7 +40,7 @@ function perform(stream: Stream, step: Step): Promise<unknown> {
   }
 }
 
-async function advance<Result>(stream: Stream, role: Role<Result>): Promise<Result> {
+async function advance<Result>(stream: Conversation, role: Role<Result>): Promise<Result> {
   let state = await role.next();
   while (!state.done) {
     let outcome: unknown;
@@ -60,7 +60,7 @@ async function advance<Result>(stream: Stream, role: Role<Result>): Promise<Resu
  * Runs a role on a stream, which stays open for another role or for `end`. On any failure, the peer's
  * and the run's abort included, it rejects at once and fails the stream.
  */
-export async function drive<Result>(stream: Stream, role: Role<Result>, run?: Run): Promise<Result> {
+export async function drive<Result>(stream: Conversation, role: Role<Result>, run?: Run): Promise<Result> {
   try {
     return await abortable(abortable(advance(stream, role), stream.failure), run?.signal);
   } catch (error) {

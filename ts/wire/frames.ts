@@ -71,7 +71,7 @@ function decodeError(seconds: number, body: Uint8Array): PsiError {
   const [name, ...words] = text.replace(/[\p{C}\p{Zl}\p{Zp}]/gu, '\uFFFD').split(' ');
   // A later release may know more codes.
   const code = ERROR_CODES.includes(name as PsiErrorCode) ? (name as PsiErrorCode) : 'PROTOCOL';
-  const retryAfter = code === 'QUOTA' && seconds > 0 ? seconds : undefined;
+  const retryAfter = (code === 'QUOTA' || code === 'LIMIT') && seconds > 0 ? seconds : undefined;
   return new PsiError(code, `The peer reports: ${words.join(' ')}`, { retryAfter });
 }
 

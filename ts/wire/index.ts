@@ -1,9 +1,9 @@
 export { channelPair } from './channel-pair.ts';
 export { both, drive, expect, type Role, send } from './driver.ts';
-export { MAX_FRAME_BYTES, protocolError } from './frames.ts';
-export { Link } from './link.ts';
+export { decodeFrame, encodeFrame, MAX_FRAME_BYTES, protocolError } from './frames.ts';
+export { Link, reportOf } from './link.ts';
 export { Mailbox } from './mailbox.ts';
 export { type Field, field, type Message, message, type ValueOf } from './schema.ts';
 export { Stalls } from './stalls.ts';
-export type { Bound, Stream } from './stream.ts';
+export { type Bound, type Conversation, checkHeader, type Stream } from './stream.ts';
 export { negotiateVersion, type VersionRange, versionRange } from './version.ts';

@@ -51,7 +51,8 @@ const REPORTED: readonly PsiErrorCode[] = [
   'UNSUPPORTED',
 ];
 
-function reportOf(error: unknown): PsiError {
+/** What the peer is told of an error. */
+export function reportOf(error: unknown): PsiError {
   if (error instanceof PsiError && REPORTED.includes(error.code) && !isLocal(error)) return error;
   const code = error instanceof PsiError ? error.code : undefined;
   if (code === 'INVALID_INPUT')

@@ -22,6 +22,11 @@ export class Mailbox<T> {
     else this.#items.push(item);
   }
 
+  /** Returns an item that was just taken, so that it is the next again. */
+  putBack(item: T): void {
+    if (!this.#closed) this.#items.unshift(item);
+  }
+
   take(): Promise<T> {
     if (this.#items.length > 0) return Promise.resolve(this.#items.shift()!);
     if (this.#closed) return Promise.reject(this.#closed.error);

@@ -14,6 +14,36 @@ const cost = (frame: DataFrame): number => frame.payload.length + 256;
 /** The size of a message, as public values bound it. */
 export type Bound = { exactly: number } | { atMost: number };
 
+/** Messages to and from one peer, in order. Roles run on any: a link's stream, or an HTTP request and its reply. */
+export interface Conversation {
+  readonly bytesSent: number;
+  readonly bytesReceived: number;
+  /** Whether this side is now waiting for the peer to send or to read. */
+  readonly awaitsPeer: boolean;
+  /** Aborted, with the error as its reason, if the conversation fails. */
+  readonly failure: AbortSignal;
+  send<T>(message: Message<T>, value: T): Promise<void>;
+  /** The type and the size are checked before anything is allocated. */
+  receive<T>(message: Message<T>, bound: Bound): Promise<T>;
+  /** The tag of the next message, which stays unread. Undefined if the peer has no more to send. */
+  nextTag(): Promise<number | undefined>;
+  /** Ends it for good, and tells the peer. */
+  fail(error: unknown): Promise<void>;
+}
+
+/** Throws unless a message that starts with this tag and length is the expected one. */
+export function checkHeader(
+  { name, tag }: Message<unknown>,
+  bound: Bound,
+  header: { tag: number; length: number },
+): void {
+  if (header.tag !== tag) throw protocolError(`it sent something other than '${name}'`);
+  const { length } = header;
+  if ('exactly' in bound ? length === bound.exactly : length <= bound.atMost) return;
+  const allowed = 'exactly' in bound ? bound.exactly : `at most ${bound.atMost}`;
+  throw protocolError(`its message '${name}' has ${length} bytes, not ${allowed}`);
+}
+
 /** What a stream needs from its link. */
 export interface Carrier {
   readonly window: number;
@@ -27,11 +57,13 @@ export interface Carrier {
   retire(stream: Stream, failure?: { error: unknown; tell: boolean }): Promise<void>;
 }
 
-export class Stream {
+export class Stream implements Conversation {
   bytesSent = 0;
   bytesReceived = 0;
   /** How long one wait for a frame, for credit or for the channel may last. */
   patienceMs: number;
+  /** A peer that takes `bytesReceived` past this fails the link. For a stream that is not being read. */
+  receiveLimit = Number.POSITIVE_INFINITY;
   readonly #carrier: Carrier;
   readonly #inbox = new Mailbox<DataFrame | 'end'>();
   readonly #failure = new AbortController();
@@ -40,6 +72,7 @@ export class Stream {
   /** What the peer may still send, and what we have consumed but not yet granted again. */
   #granted = INITIAL_CREDIT;
   #owed: number;
+  #waits = 0;
   #endSent = false;
   #endReceived = false;
   /** After a failure: resolves once the peer has been told. */
@@ -54,7 +87,10 @@ export class Stream {
     this.#owed = carrier.window - INITIAL_CREDIT;
   }
 
-  /** Aborted, with the error as its reason, if the stream fails. */
+  get awaitsPeer(): boolean {
+    return this.#waits > 0;
+  }
+
   get failure(): AbortSignal {
     return this.#failure.signal;
   }
@@ -77,18 +113,20 @@ export class Stream {
     } while (at < length);
   }
 
-  /** The type and the size are checked before anything is allocated. */
+  async nextTag(): Promise<number | undefined> {
+    const frame = await this.#awaitFrame('its next message');
+    this.#inbox.putBack(frame);
+    if (frame === 'end') return undefined;
+    if (frame.kind === 'message') return frame.tag;
+    throw protocolError('it continued a message that it had not begun');
+  }
+
   async receive<T>(message: Message<T>, bound: Bound): Promise<T> {
     const { name } = message;
     let frame = await this.#nextFrame(name);
-    if (frame.kind !== 'message' || frame.tag !== message.tag) {
-      throw protocolError(`it sent something other than '${name}'`);
-    }
+    if (frame.kind !== 'message') throw protocolError(`it sent something other than '${name}'`);
+    checkHeader(message, bound, frame);
     const { length } = frame;
-    if ('exactly' in bound ? length !== bound.exactly : !(length <= bound.atMost)) {
-      const allowed = 'exactly' in bound ? bound.exactly : `at most ${bound.atMost}`;
-      throw protocolError(`its message '${name}' has ${length} bytes, not ${allowed}`);
-    }
     const bytes = new Uint8Array(length);
     for (let at = 0; ; ) {
       const misplaced = at > 0 && frame.kind !== 'more';
@@ -140,6 +178,7 @@ export class Stream {
     if (frame.kind === 'message' || frame.kind === 'more') {
       this.#granted -= cost(frame);
       if (this.#granted < 0) throw protocolError('it sent more than its credit');
+      if (this.bytesReceived > this.receiveLimit) throw protocolError('it sent more than it had announced');
       this.#inbox.put(frame);
     } else if (frame.kind === 'credit') {
       this.#credit += frame.bytes;
@@ -176,7 +215,7 @@ export class Stream {
 
   async #nextFrame(expected: string): Promise<DataFrame> {
     this.#grant();
-    const frame = await this.#awaitFrame(expected);
+    const frame = await this.#awaitFrame(`'${expected}'`);
     if (frame === 'end') throw protocolError(`it ended before it had sent '${expected}'`);
     this.#owed += cost(frame);
     this.#grant();
@@ -188,11 +227,11 @@ export class Stream {
     const next = this.#inbox.take();
     let left = this.patienceMs;
     while (left > 0) {
-      const frame = await within(next, left, () => undefined);
+      const frame = await this.#wait(next, left, () => undefined);
       if (frame) return frame;
       left = this.#carrier.lastDataSent + this.patienceMs - performance.now();
     }
-    throw this.#impatient(`send '${expected}'`);
+    throw this.#impatient(`send ${expected}`);
   }
 
   /** Three quarters of any window exceed a frame, so holding back less than a quarter never blocks the peer. */
@@ -209,9 +248,18 @@ export class Stream {
   }
 
   #patiently<T>(work: Promise<T>, action: string): Promise<T> {
-    return within(work, this.patienceMs, () => {
+    return this.#wait(work, this.patienceMs, () => {
       throw this.#impatient(action);
     });
+  }
+
+  async #wait<T>(work: Promise<T>, ms: number, late: () => T): Promise<T> {
+    this.#waits++;
+    try {
+      return await within(work, ms, late);
+    } finally {
+      this.#waits--;
+    }
   }
 
   #impatient(action: string): PsiError {

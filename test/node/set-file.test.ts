@@ -8,6 +8,7 @@ import { afterEach, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { connect, Sender } from '../../ts/index.ts';
 import { fileCache, loadSender, saveSender } from '../../ts/node/index.ts';
 import { updateSetFile } from '../../ts/node/set-file.ts';
+import { deferred, within } from '../../ts/runtime/index.ts';
 import { found, names, owned, serving, temporaryDirectory } from './support.ts';
 
 /** `before` runs ahead of every step that changes the disk. */
@@ -132,6 +133,61 @@ describe('a saved set', () => {
       ['people.set'],
       11,
     ]);
+  });
+
+  it('is current once overlapping saves have resolved, by whatever path', async () => {
+    const { directory, path, sender } = await saved();
+    fs.symlinkSync(path, join(directory, 'link'));
+    const [reached, release] = [deferred(), deferred()];
+    disk.before = async (step) => {
+      if (step !== 'rename') return;
+      disk.before = async () => {};
+      reached.resolve();
+      await release.promise;
+    };
+    const older = saveSender(sender, path);
+    await reached.promise;
+    await sender.update({ add: ['new'] });
+    const newer = saveSender(sender, join(directory, 'link'));
+    await within(newer, 300, () => {});
+    release.resolve();
+    await Promise.all([older, newer]);
+    expect(await sizeOf(path)).toBe(11);
+  });
+
+  it('loses its abandoned drafts, whichever machine or process left them, and no others', async () => {
+    const { directory, path, sender } = await saved();
+    let own: string;
+    disk.before = async (step) => {
+      if (step === 'rename') own = fs.readdirSync(directory).find((name) => name.endsWith('.tmp'));
+    };
+    await saveSender(sender, path);
+    const leave = (name, hoursAgo) => {
+      const date = Date.now() / 1000 - 3600 * hoursAgo;
+      fs.writeFileSync(join(directory, name), '');
+      fs.utimesSync(join(directory, name), date, date);
+      return name;
+    };
+    leave(own, 1);
+    leave('.people.set.00000000-1-000000000001.tmp', 1);
+    leave('.people.set.00000000-1-000000000002.tmp', -1);
+    const spared = [
+      leave('.other.set.00000000-1-000000000003.tmp', 1),
+      leave('.people.set.00000000-1-000000000004.tmp', 0),
+    ];
+    await saveSender(sender, path);
+    expect(fs.readdirSync(directory).sort()).toEqual([...spared, 'people.set']);
+  });
+
+  it('is updated past a dead lock that is dated in the future', async () => {
+    const { path } = await saved();
+    fs.mkdirSync(`${path}.lock`);
+    fs.utimesSync(`${path}.lock`, 4e9, 4e9);
+    const now = performance.now.bind(performance);
+    const clock = vi.spyOn(performance, 'now').mockImplementation(() => 50 * now());
+    onTestFinished(() => clock.mockRestore());
+    await updateSetFile(path, add('new'));
+    expect(await sizeOf(path)).toBe(11);
   });
 
   it('loses none of several updates at once', async () => {

@@ -1,18 +1,6 @@
-import type { Readable, Writable } from 'node:stream';
 import type { Command } from 'commander';
 import type { Reporter } from './reporter.ts';
-
-export type Terminal = Writable & { isTTY?: boolean; columns?: number };
-
-/** All that a command takes from its process. */
-export interface Surroundings {
-  stdin(): Readable & { isTTY?: boolean };
-  readonly stdout: Terminal;
-  readonly stderr: Terminal;
-  readonly env: Readonly<Record<string, string | undefined>>;
-  /** Aborted by Ctrl-C or SIGTERM. */
-  readonly signal: AbortSignal;
-}
+import type { Surroundings } from './surroundings.ts';
 
 export interface Context extends Surroundings {
   readonly reporter: Reporter;

@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { createWriteStream, fstatSync } from 'node:fs';
 import { ignore } from '../runtime/index.ts';
 import { runCommand } from './program.ts';
 
@@ -21,15 +22,17 @@ for (const signal of ['SIGINT', 'SIGTERM'] as const) {
     stopping.abort();
   });
 }
+// Node's own stream to a file drops the rest of a write that a full disk cuts short, and reports nothing.
+const stdout = fstatSync(1).isFile() ? createWriteStream('', { fd: 1, autoClose: false }) : process.stdout;
 // A write to a closed pipe fails in its own callback, and a server must outlive the reader of its log.
-process.stdout.on('error', ignore);
+stdout.on('error', ignore);
 process.stderr.on('error', ignore);
 // On Node 20 the AWS SDK would print a notice ahead of a server's URL.
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
 
 runCommand(process.argv.slice(2), {
   stdin: () => process.stdin,
-  stdout: process.stdout,
+  stdout,
   stderr: process.stderr,
   env: process.env,
   signal: stopping.signal,

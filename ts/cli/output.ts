@@ -1,6 +1,6 @@
 import { access, constants, stat, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { fileError, replaceFile } from '../node/atomic-file.ts';
+import { fileError, removeDeadDrafts, replaceFile } from '../node/atomic-file.ts';
 import { abortError, type Source, utf8 } from '../runtime/index.ts';
 import { printable } from '../table/write.ts';
 import type { Context } from './context.ts';
@@ -56,7 +56,10 @@ async function toFile(path: string, pieces: Source<string>, { signal }: Context)
     for await (const chunk of inChunks(pieces, signal)) yield utf8(chunk);
   }
   const existing = await stat(path).catch(() => undefined);
-  if (!existing || existing.isFile()) return replaceFile(path, bytes());
+  if (!existing || existing.isFile()) {
+    await removeDeadDrafts(path);
+    return replaceFile(path, bytes(), { signal, keepDraft: true });
+  }
   await writeFile(path, bytes()).catch((error: unknown) => Promise.reject(fileError(error, 'write', path)));
 }
 

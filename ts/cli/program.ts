@@ -8,10 +8,11 @@ import { query } from './commands/query.ts';
 import { serve } from './commands/serve.ts';
 import { update } from './commands/update.ts';
 import { worker } from './commands/worker.ts';
-import type { CommandSpec, Context, Surroundings } from './context.ts';
+import type { CommandSpec, Context } from './context.ts';
 import { describeFailure, EXIT, withFlags } from './errors.ts';
 import { examples, integer } from './flags.ts';
 import { Reporter } from './reporter.ts';
+import type { Surroundings } from './surroundings.ts';
 
 const COMMANDS: Readonly<Record<string, CommandSpec<never>>> = {
   prepare,
@@ -61,7 +62,8 @@ async function execute(
     try {
       if (flags.threads !== undefined) configure({ threads: flags.threads });
       await spec.run(command.processedArgs, flags as never, context);
-      return EXIT.success;
+      // Work that was done before it noticed the signal must still stop the script around it.
+      return signal.aborted && !isService ? EXIT.interrupted : EXIT.success;
     } catch (error) {
       if (signal.aborted) return EXIT.interrupted;
       reporter.fail(describeFailure(error, Boolean(env.VEILSET_DEBUG)));

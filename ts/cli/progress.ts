@@ -1,5 +1,5 @@
-import type { Terminal } from './context.ts';
 import { formatAmount, formatBytes, formatDuration } from './format.ts';
+import type { Terminal } from './surroundings.ts';
 
 const REDRAW_MS = 125;
 const WIDEST_BAR = 30;

@@ -1,7 +1,7 @@
 import { type LogSink, writeLog } from '../node/log.ts';
 import { printable } from '../table/write.ts';
-import type { Surroundings, Terminal } from './context.ts';
 import { ProgressBar, type Step } from './progress.ts';
+import type { Surroundings, Terminal } from './surroundings.ts';
 
 /** Everything that goes to standard error. A file or a peer may have written part of any message. */
 export class Reporter {

@@ -1,51 +1,117 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { type FileHandle, open, readdir, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { hostname } from 'node:os';
-import { basename, dirname, join, resolve } from 'node:path';
-import { PsiError, type Source } from '../runtime/index.ts';
+import { basename, dirname, join, parse, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { abortable, abortError, ignore, PsiError, type Source } from '../runtime/index.ts';
 
 const OWNER_ONLY = 0o600;
+/** What a rename gives while another program, such as a virus scanner on Windows, holds either file. */
+const HELD = ['EPERM', 'EACCES', 'EBUSY'];
+const RENAME_PAUSES_MS = [20, 80, 300, 600, 1000];
+/** A draft is written without long pauses, so one that is this far from now has lost its writer. */
+const ABANDONED_MS = 10 * 60_000;
+/** A draft's name: its target's, a hash of its writer's host name, the writer's process, and a random part. */
+const DRAFT = /^\.(.+)\.([0-9a-f]{8})-(\d+)-[0-9a-f]{12}\.tmp$/s;
 
-/**
- * Replaces a file so that, after a crash at any point, it holds the old bytes or the new ones.
- * `beforeReplace` runs once the new bytes are on disk, and keeps the old ones by throwing.
- */
+interface ReplaceOptions {
+  signal?: AbortSignal;
+  /** Runs once the new bytes are on disk, and keeps the old ones by throwing. */
+  beforeReplace?: () => Promise<void>;
+  /** For bytes that cannot be made again: if they cannot take the file's place, they stay beside it. */
+  keepDraft?: boolean;
+}
+
+/** Replaces a file so that, after a crash at any point, it holds the old bytes or the new ones. */
 export async function replaceFile(
   path: string,
   chunks: Source<Uint8Array>,
-  beforeReplace?: () => Promise<void>,
+  { signal, beforeReplace, keepDraft }: ReplaceOptions = {},
 ): Promise<void> {
-  // Through a symbolic link, so that the link stays one.
-  const target = await realpath(path).catch(() => resolve(path));
-  const prefix = draftPrefix(target);
-  const draft = `${prefix}${process.pid}-${randomBytes(6).toString('hex')}.tmp`;
+  const target = await targetOf(path);
+  const name = `.${shortName(target)}.${machine()}-${process.pid}-${randomBytes(6).toString('hex')}.tmp`;
+  const draft = join(dirname(target), name);
+  let isKept = false;
   try {
     const file = await open(draft, 'wx', OWNER_ONLY);
-    try {
-      await keepOwner(file, target);
-      await writeFile(file, chunks);
-      await file.sync();
-    } finally {
-      await file.close();
-    }
+    // An abort does not wait for a slow disk, so the draft is gone before an interrupted process ends.
+    await abortable(fill(file, target, chunks, signal), signal);
     await beforeReplace?.();
-    await rename(draft, target);
+    if (signal?.aborted) throw abortError(signal);
+    await renamePatiently(draft, target).catch(async (error: unknown) => {
+      isKept = keepDraft === true;
+      throw isKept ? await keep(draft, target, error) : error;
+    });
     await syncDirectory(dirname(target));
   } catch (error) {
-    await rm(draft, { force: true }).catch(() => {});
+    if (!isKept) await rm(draft, { force: true }).catch(ignore);
     throw fileError(error, 'write', path);
   }
 }
 
-/** Removes what killed writers on this machine left beside `path`. */
+/** Follows a symbolic link, so that the link stays one. */
+function targetOf(path: string): Promise<string> {
+  return realpath(path).catch(() => resolve(path));
+}
+
+async function fill(
+  file: FileHandle,
+  target: string,
+  chunks: Source<Uint8Array>,
+  signal: AbortSignal | undefined,
+): Promise<void> {
+  try {
+    await keepOwner(file, target);
+    await writeFile(file, chunks, { signal });
+    await file.sync();
+  } finally {
+    await file.close();
+  }
+}
+
+async function renamePatiently(from: string, to: string): Promise<void> {
+  for (const pause of RENAME_PAUSES_MS) {
+    try {
+      return await rename(from, to);
+    } catch (error) {
+      if (!HELD.includes((error as NodeJS.ErrnoException).code ?? '')) throw error;
+    }
+    await sleep(pause);
+  }
+  await rename(from, to);
+}
+
+/** Gives a finished draft a name that shows, and that no cleanup takes. Returns the error that says so. */
+async function keep(draft: string, target: string, cause: unknown): Promise<PsiError> {
+  const { dir, name, ext } = parse(target);
+  const visible = join(dir, `${name}-${randomBytes(4).toString('hex')}${ext}`);
+  const kept = await rename(draft, visible).then(
+    () => visible,
+    () => draft,
+  );
+  const problem = `Cannot replace ${target} (${(cause as NodeJS.ErrnoException).code}), which another program may have open.`;
+  return new PsiError('INVALID_INPUT', `${problem} The result is in ${kept}.`, { cause });
+}
+
+/** Removes the drafts of `path` that killed writers left. */
 export async function removeDeadDrafts(path: string): Promise<void> {
-  const prefix = draftPrefix(await realpath(path).catch(() => resolve(path)));
-  const directory = dirname(prefix);
+  const target = await targetOf(path);
+  await removeDeadDraftsIn(dirname(target), (name) => name === shortName(target));
+}
+
+/** Only this machine's processes can be asked after, and containers change names and reuse ids. So age counts too. */
+export async function removeDeadDraftsIn(
+  directory: string,
+  isOurs: (targetName: string) => boolean,
+): Promise<void> {
   for (const name of await readdir(directory).catch(() => [])) {
+    const [, target, host, pid] = DRAFT.exec(name) ?? [];
+    if (target === undefined || !isOurs(target)) continue;
     const draft = join(directory, name);
-    if (!draft.startsWith(prefix)) continue;
-    const pid = /^(\d+)-[0-9a-f]+\.tmp$/.exec(draft.slice(prefix.length))?.[1];
-    if (pid && !isRunning(Number(pid))) await rm(draft, { force: true }).catch(() => {});
+    const modified = (await stat(draft).catch(ignore))?.mtimeMs ?? Date.now();
+    const isAbandoned = Math.abs(Date.now() - modified) > ABANDONED_MS;
+    if (isAbandoned || (host === machine() && !isRunning(Number(pid))))
+      await rm(draft, { force: true }).catch(ignore);
   }
 }
 
@@ -67,6 +133,8 @@ const ADVICE: Record<string, [PsiError['code'], string]> = {
   EROFS: ['INVALID_INPUT', 'the file system is read-only. Choose another place.'],
   ENOSPC: ['LIMIT', 'the disk is full. Free some space and try again.'],
   EDQUOT: ['LIMIT', 'the disk quota is used up. Free some space and try again.'],
+  EMFILE: ['LIMIT', 'the process has too many open files. Raise the limit, as by ulimit -n.'],
+  EBUSY: ['INVALID_INPUT', 'it is in use. Close the program that has it open.'],
   EFBIG: ['LIMIT', 'it is larger than the system allows. Raise the file size limit.'],
 };
 
@@ -78,9 +146,13 @@ export function fileError(error: unknown, verb: 'read' | 'write', path: string):
   return new PsiError(kind, `Cannot ${verb} ${path}: ${advice}`, { cause: error });
 }
 
-function draftPrefix(target: string): string {
-  const machine = createHash('sha256').update(hostname()).digest('hex').slice(0, 8);
-  return join(dirname(target), `.${basename(target).slice(0, 60)}.${machine}-`);
+/** Leaves room for the rest of a draft's name. */
+function shortName(target: string): string {
+  return basename(target).slice(0, 60);
+}
+
+function machine(): string {
+  return createHash('sha256').update(hostname()).digest('hex').slice(0, 8);
 }
 
 /** An update by root must leave the file readable by the service that owns it. */

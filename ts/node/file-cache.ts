@@ -3,7 +3,9 @@ import { mkdir, readdir, readFile, rm, stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { type FilterCache, KEEP_MS } from '../lookup/index.ts';
 import { ignore, PsiError } from '../runtime/index.ts';
-import { replaceFile } from './atomic-file.ts';
+import { removeDeadDraftsIn, replaceFile } from './atomic-file.ts';
+
+const ENTRY = /^[0-9a-f]{32}\.filter$/;
 
 /** Keeps downloaded filters in a directory, which any number of processes may share or empty. */
 export function fileCache(directory: string): FilterCache {
@@ -30,9 +32,9 @@ export function fileCache(directory: string): FilterCache {
 }
 
 async function removeExpired(root: string): Promise<void> {
+  await removeDeadDraftsIn(root, (name) => ENTRY.test(name));
   for (const name of await readdir(root)) {
     const path = join(root, name);
-    if (/^[0-9a-f]{32}\.filter$/.test(name) && Date.now() - (await stat(path)).mtimeMs > KEEP_MS)
-      await rm(path);
+    if (ENTRY.test(name) && Date.now() - (await stat(path)).mtimeMs > KEEP_MS) await rm(path);
   }
 }

@@ -1,5 +1,6 @@
-import { createReadStream } from 'node:fs';
-import { realpath } from 'node:fs/promises';
+import { createReadStream, realpathSync } from 'node:fs';
+import { realpath, rmdir, stat } from 'node:fs/promises';
+import { basename, dirname, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Sender } from '../lookup/index.ts';
 import { assertSender, decodeSender, encodeSender } from '../lookup/internal.ts';
@@ -11,12 +12,30 @@ const READ_BYTES = 4 * 2 ** 20;
 const LOCK_STALE_MS = 5000;
 const LOCK_RETRY_MS = 100;
 
-/** Writes the sender, key included, atomically and durably, for its owner alone to read. */
-export async function saveSender(sender: Sender, path: string): Promise<void> {
+/** The latest save of each file that has one under way. */
+const saves = new Map<string, Promise<void>>();
+
+/** Saves of one file take turns, each with the set as it then is, so the last call's stays. */
+export async function saveSender(sender: Sender, path: string, signal?: AbortSignal): Promise<void> {
   assertSender(sender);
   checkPath(path);
-  await removeDeadDrafts(path);
-  await replaceFile(path, encodeSender(sender));
+  const file = canonical(path);
+  const saving = (saves.get(file) ?? Promise.resolve()).catch(ignore).then(async () => {
+    await removeDeadDrafts(path);
+    await replaceFile(path, encodeSender(sender), { signal });
+  });
+  saves.set(file, saving);
+  await saving.finally(() => saves.get(file) === saving && saves.delete(file));
+}
+
+/** One name for all paths to a file, also before it exists. It does not wait, so calls keep their order. */
+function canonical(path: string): string {
+  try {
+    return realpathSync(path);
+  } catch {
+    const parent = dirname(resolve(path));
+    return parent === resolve(path) ? parent : join(canonical(parent), basename(path));
+  }
 }
 
 /** Opens what `saveSender` wrote, from its path or from its bytes in chunks. */
@@ -43,14 +62,14 @@ export async function updateSetFile<T>(
     try {
       const result = await change(sender);
       await removeDeadDrafts(path);
-      await replaceFile(path, encodeSender(sender), async () => {
-        throwIfAborted(options.signal);
+      const beforeReplace = async (): Promise<void> => {
         if ((await fileStamp(path)) === stamp) return;
         throw new PsiError(
           'MISMATCH',
           `${path} was replaced during this update, which is therefore not saved. Run it again.`,
         );
-      });
+      };
+      await replaceFile(path, encodeSender(sender), { signal: options.signal, beforeReplace });
       return result;
     } finally {
       await sender.close();
@@ -69,6 +88,7 @@ async function lockFile(
   // One of them would end the process at a file size limit, where Node only fails the write.
   process.off('SIGXFSZ', ignore).on('SIGXFSZ', ignore);
   const target = await realpath(path).catch((error) => Promise.reject(fileError(error, 'read', path)));
+  const removeIfUntouched = lockWatcher(`${target}.lock`);
   for (let attempt = 0; ; attempt++) {
     throwIfAborted(signal);
     try {
@@ -80,8 +100,19 @@ async function lockFile(
       if ((error as NodeJS.ErrnoException).code !== 'ELOCKED') throw fileError(error, 'write', path);
     }
     if (attempt === 0) onWait?.();
+    await removeIfUntouched();
     await sleep(LOCK_RETRY_MS * (1 + Math.random()));
   }
+}
+
+/** A lock dated in the future never looks old, so a waiter also times by its own clock how long the date stands still. */
+function lockWatcher(lock: string): () => Promise<void> {
+  let seen: { date: number | undefined; since: number } | undefined;
+  return async () => {
+    const date = (await stat(lock).catch(ignore))?.mtimeMs;
+    if (!seen || seen.date !== date) seen = { date, since: performance.now() };
+    else if (performance.now() - seen.since > LOCK_STALE_MS) await rmdir(lock).catch(ignore);
+  };
 }
 
 async function* readChunks(path: string): AsyncGenerator<Uint8Array> {

@@ -27,7 +27,7 @@ async function prepareHere(path: string, flags: Flags, context: Context): Promis
   const sender = await createSet(path, flags, context, (entries, options) => Sender.create(entries, options));
   context.defer(() => sender.close());
   context.reporter.progress({ phase: 'saving', done: 0 });
-  await (cluster ? cluster.publishSender(sender, out) : saveSender(sender, out));
+  await (cluster ? cluster.publishSender(sender, out) : saveSender(sender, out, context.signal));
   return sender;
 }
 

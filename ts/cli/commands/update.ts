@@ -107,9 +107,13 @@ export const update: CommandSpec<Flags> = {
       signal,
       onWait,
     });
-    if (flags.json || flags.out !== undefined) await write(jsonLine(result));
-    reporter.summary(
-      `Added ${formatCount(result.added)} and removed ${formatCount(result.removed)}. ${path} holds ${plural(size, 'item')}.`,
-    );
+    const done = `Added ${formatCount(result.added)} and removed ${formatCount(result.removed)}. ${path} holds ${plural(size, 'item')}.`;
+    if (flags.json || flags.out !== undefined) {
+      await write(jsonLine(result)).catch((error: unknown) => {
+        reporter.warn(`The set is updated, and only the report of that failed. ${done}`);
+        throw error;
+      });
+    }
+    reporter.summary(done);
   },
 };

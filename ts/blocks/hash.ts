@@ -1,6 +1,6 @@
 // Keyed BLAKE3 of packed keys, of rows and of single messages.
-import kernels from '#kernels/digest';
-import { into, output, type Run } from '../runtime/index.ts';
+import { digestPacked, digestRows } from '#kernels/digest';
+import type { Run } from '../runtime/index.ts';
 import type { KeyBatch } from './keys/index.ts';
 
 /** The size of a hash key, and of the longest hash. */
@@ -15,8 +15,7 @@ export async function hashPacked(
   { count, bytes, offsets }: KeyBatch,
   width: number,
 ): Promise<Uint8Array> {
-  const step = [key, bytes, offsets, count, output(count * width), width];
-  return (await run.call(kernels, 'digest_packed', step)).outputs[0];
+  return (await digestPacked(run, { key, bytes, offsets, count, width })).hashes;
 }
 
 /** Hashes each row of `rowBytes` to `width` bytes. */
@@ -31,8 +30,8 @@ export async function hashRows(
   const hashes = new Uint8Array(count * width);
   await run.each(count, BATCH_ROWS, (start, end) => {
     const some = rows.subarray(start * rowBytes, end * rowBytes);
-    const out = into(hashes.subarray(start * width, end * width));
-    return run.call(kernels, 'digest_rows', [key, some, rowBytes, end - start, out, width]);
+    const out = hashes.subarray(start * width, end * width);
+    return digestRows(run, { key, rows: some, rowBytes, count: end - start, width, hashes: out });
   });
   return hashes;
 }

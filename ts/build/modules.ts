@@ -6,7 +6,10 @@ import { DATA_SLOT_BYTES, DATA_SLOTS } from '../runtime/layout.ts';
 import { readIfPresent, root } from './paths.ts';
 import { EMSCRIPTEN_VERSION } from './toolchain.ts';
 
-export const VARIANTS = ['plain', 'threads'] as const;
+export const VARIANTS = ['plain', 'threads', 'checked-plain', 'checked-threads'] as const;
+
+/** What wasm/dist holds for each module, beside its hash. */
+export const BUILT_FILES: readonly string[] = [...VARIANTS.map((variant) => `${variant}.wasm`), 'json'];
 
 const read = (path: string): string => readFileSync(join(root, path), 'utf8');
 
@@ -44,6 +47,6 @@ export function fingerprint(name: string): string {
   for (const path of ['emscripten.cmake', 'wasm/CMakeLists.txt', ...sourcesOf(name)]) {
     hash.update(`${path}\0${read(path)}\0`);
   }
-  for (const variant of VARIANTS) hash.update(readIfPresent(builtPath(name, `${variant}.wasm`)) ?? '');
+  for (const suffix of BUILT_FILES) hash.update(readIfPresent(builtPath(name, suffix)) ?? '');
   return `${hash.digest('hex')}\n`;
 }

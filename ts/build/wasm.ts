@@ -4,8 +4,10 @@ import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
+import { importsFor } from '../runtime/executor.ts';
 import { embedKernels } from './embed.ts';
-import { builtPath, dataRange, fingerprint, moduleNames, sourcesOf, VARIANTS } from './modules.ts';
+import { describeModule } from './kernel-declarations.ts';
+import { BUILT_FILES, builtPath, dataRange, fingerprint, moduleNames, sourcesOf } from './modules.ts';
 import { cache, readIfPresent, root, update } from './paths.ts';
 import { clangTool, compilerEnvironment, execute } from './toolchain.ts';
 
@@ -26,7 +28,7 @@ function compile(name: string, env: NodeJS.ProcessEnv): string {
 function checkLayout(name: string, binary: Uint8Array<ArrayBuffer>): void {
   const module = new WebAssembly.Module(binary);
   const memory = new WebAssembly.Memory({ initial: 256, maximum: 256 });
-  const dataEnd = new WebAssembly.Instance(module, { env: { memory } }).exports.__data_end;
+  const dataEnd = new WebAssembly.Instance(module, importsFor(memory)).exports.__data_end;
   if ((dataEnd as WebAssembly.Global).value > dataRange(name).end) {
     throw new Error(`The constants of ${name} overflow its slot`);
   }
@@ -35,12 +37,13 @@ function checkLayout(name: string, binary: Uint8Array<ArrayBuffer>): void {
 function build(name: string, env: NodeJS.ProcessEnv, check: boolean): void {
   if (!check) execute(clangTool('clang-format'), ['-i', ...sourcesOf(name).map((path) => join(root, path))]);
   const folder = compile(name, env);
-  for (const variant of VARIANTS) {
-    const binary = readFileSync(join(folder, `${name}.${variant}.wasm`));
-    const committed = builtPath(name, `${variant}.wasm`);
-    if (variant === 'plain') checkLayout(name, binary);
-    if (!check) update(committed, binary);
-    else if (!readIfPresent(committed)?.equals(binary)) {
+  update(join(folder, `${name}.json`), describeModule(name, join(folder, 'declarations'), env));
+  for (const suffix of BUILT_FILES) {
+    const built = readFileSync(join(folder, `${name}.${suffix}`));
+    const committed = builtPath(name, suffix);
+    if (suffix.endsWith('plain.wasm')) checkLayout(name, built);
+    if (!check) update(committed, built);
+    else if (!readIfPresent(committed)?.equals(built)) {
       throw new Error(`${committed} differs from what its sources build. Run: npm run wasm`);
     }
   }

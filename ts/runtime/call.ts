@@ -1,19 +1,22 @@
 // The arguments of a kernel call, and how they become a task for one thread.
 import { bytesOf, isShared } from './bytes.ts';
 import { type Span, type Task, wipe } from './executor.ts';
+import type { Watch } from './kernels.ts';
 import type { Lane } from './lane.ts';
-import { aligned } from './layout.ts';
+import { aligned, GUARD_BYTES } from './layout.ts';
 import { Region, stage } from './region.ts';
 
 /** A buffer that lives for one call: zeroed, filled from `parts`, and wiped afterwards. */
 interface Temporary {
   readonly length: number;
   readonly parts?: readonly Uint8Array[];
+  /** In place of `parts`: it holds the addresses of these. */
+  readonly regions?: readonly Region[];
   readonly result?: 'returned' | Uint8Array;
 }
 
 /** A typed array is copied in when its batch starts, so it must not change until the call resolves. */
-export type Argument = number | ArrayBufferView | Temporary | Region;
+export type Argument = number | bigint | ArrayBufferView | Temporary | Region;
 
 export interface CallResult {
   /** What the kernel returned, unsigned. */
@@ -45,12 +48,14 @@ export function gather(views: readonly ArrayBufferView[]): Temporary {
   return { length: views.reduce((total, view) => total + view.byteLength, 0), parts: views.map(bytesOf) };
 }
 
-const isTemporary = (arg: Argument): arg is Temporary => typeof arg !== 'number' && !(arg instanceof Region);
+const isTemporary = (arg: Argument): arg is Temporary => typeof arg === 'object' && !(arg instanceof Region);
 
 export async function callOn(
   lane: Lane,
   target: { module: string; code: WebAssembly.Module; kernel: string },
   given: readonly Argument[],
+  watch?: Watch,
+  names?: readonly (readonly [string, ...unknown[]])[],
 ): Promise<CallResult> {
   const { heap } = lane;
   const args = given.map((arg) => (ArrayBuffer.isView(arg) ? gather([arg]) : arg));
@@ -60,13 +65,18 @@ export async function callOn(
   const destinations: (Uint8Array | undefined)[] = [];
   /** Results that this thread copies out of a shared memory itself, which spares a buffer in between. */
   const fetches: (Span & { target: Uint8Array })[] = [];
-  const block = heap.allocate(temporaries.reduce((total, { length }) => total + aligned(length), 0));
+  const guard = watch ? GUARD_BYTES : 0;
+  const block = heap.allocate(temporaries.reduce((total, { length }) => total + aligned(length + guard), 0));
   try {
-    let values: number[];
+    const addressOf = ({ backing, offset }: Region): number => backing.addressOn(lane, writes) + offset;
+    const pointers = new Map<Temporary, Uint8Array[]>();
+    let values: (number | bigint)[];
     try {
       values = args.map((arg) => {
-        if (arg instanceof Region) return arg.backing.addressOn(lane, writes) + arg.offset;
-        return typeof arg === 'number' ? arg : 0;
+        if (arg instanceof Region) return addressOf(arg);
+        if (isTemporary(arg) && arg.regions)
+          pointers.set(arg, [bytesOf(Uint32Array.from(arg.regions, addressOf))]);
+        return typeof arg === 'object' ? 0 : arg;
       });
     } catch (error) {
       // The regions placed so far count as filled.
@@ -78,13 +88,13 @@ export async function callOn(
     const wipes: Span[] = [];
     args.forEach((arg, position) => {
       if (!isTemporary(arg)) return;
-      const { length, parts = [], result } = arg;
+      const { length, parts = pointers.get(arg) ?? [], result } = arg;
       let end = address;
       for (const part of parts) {
         stage(heap, end, part, writes);
         end += part.length;
       }
-      const span = { address, length: aligned(length) };
+      const span = { address, length: aligned(length + guard) };
       const target = result instanceof Uint8Array ? result : undefined;
       const direct = target && (lane.inPlace || isShared(target));
       if (target && !direct && heap.memory) fetches.push({ ...span, target });
@@ -98,7 +108,12 @@ export async function callOn(
     });
 
     const call = { ...target, args: values, stack: lane.stack.address };
-    const outcome = await lane.perform({ writes, call, reads, wipes });
+    const task = { writes, call, reads, wipes };
+    const ends = (): [string, number][] =>
+      args.flatMap((arg, at) =>
+        typeof arg === 'object' && names ? [[names[at][0], (values[at] as number) + arg.length]] : [],
+      );
+    const outcome = await (watch ? watch(lane, task, new Map(ends())) : lane.perform(task));
     for (const { address, target } of fetches)
       target.set(new Uint8Array(heap.memory!.buffer, address, target.length));
     return { status: outcome.status, outputs: deliver(outcome.reads, destinations) };

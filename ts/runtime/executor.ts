@@ -13,7 +13,13 @@ export interface Task {
   pages: number;
   /** `owned` bytes are a copy made for this task, and are wiped with it. */
   writes: { address: number; bytes: Uint8Array; owned: boolean }[];
-  call?: { module: string; code?: WebAssembly.Module; kernel: string; args: number[]; stack: number };
+  call?: {
+    module: string;
+    code?: WebAssembly.Module;
+    kernel: string;
+    args: (number | bigint)[];
+    stack: number;
+  };
   /** A read with a `target` goes there, and is not returned. */
   reads: (Span & { target?: Uint8Array })[];
   /** Aligned as blocks of the heap are. */
@@ -27,6 +33,14 @@ export type Outcome =
 /** Eight bytes a store: on shared memory, engines fill one element at a time. */
 export function wipe(memory: WebAssembly.Memory, { address, length }: Span): void {
   new Float64Array(memory.buffer, address, length / 8).fill(0);
+}
+
+/** Only the checked build imports `assertion_failed`. */
+export function importsFor(memory: WebAssembly.Memory): WebAssembly.Imports {
+  const assertion_failed = (text: number, length: number): never => {
+    throw new Error(String.fromCharCode(...new Uint8Array(memory.buffer, text, length)));
+  };
+  return { env: { memory, assertion_failed } };
 }
 
 class Executor {
@@ -45,7 +59,7 @@ class Executor {
       const bytes = new Uint8Array(memory.buffer);
       for (const write of task.writes) bytes.set(write.bytes, write.address);
       if (call && !this.#instances.has(call.module)) {
-        const { exports } = await WebAssembly.instantiate(this.#code.get(call.module)!, { env: { memory } });
+        const { exports } = await WebAssembly.instantiate(this.#code.get(call.module)!, importsFor(memory));
         this.#instances.set(call.module, exports);
       }
       ready = true;

@@ -1,13 +1,24 @@
 // Compiles each kernel module once, on first use.
 import { threadPlatform } from '#threads';
 import { PsiError } from './errors.ts';
+import type { Task } from './executor.ts';
 import { outOfMemory } from './heap.ts';
+import type { Lane } from './lane.ts';
+
+/** Performs a task, and fails if its kernel wrote behind a buffer. `ends` has each buffer's end, by name. */
+export type Watch = (
+  lane: Lane,
+  task: Omit<Task, 'pages' | 'memory'>,
+  ends: ReadonlyMap<string, number>,
+) => ReturnType<Lane['perform']>;
 
 /** A module's two builds, in base64. */
 export interface KernelModule {
   readonly name: string;
   readonly plain: string;
   readonly threads: string;
+  /** Only in the checked build, which tests use. */
+  readonly watch?: Watch;
 }
 
 /** A module whose only content is a function type that returns a vector. */

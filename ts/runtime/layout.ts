@@ -12,5 +12,8 @@ export const INITIAL_PAGES = HEAP_START / PAGE_BYTES + 1;
 export const STACK_GUARD_BYTES = 8 * 1024;
 export const STACK_BYTES = 256 * 1024 + STACK_GUARD_BYTES;
 
+/** Spare bytes behind each region and, in the checked build, behind each buffer: room for a canary. */
+export const GUARD_BYTES = 64;
+
 /** Blocks start on cache lines, so that threads never write to the same one. */
 export const aligned = (bytes: number): number => Math.ceil(bytes / 64) * 64;

@@ -1,4 +1,4 @@
-// The scheduler: it starts threads as work arrives, and gives each run a batch in turn.
+// The scheduler: it starts threads as work arrives, and gives each owner of runs a batch in turn.
 import { threadPlatform } from '#threads';
 import { canShareMemory } from './bytes.ts';
 import { PsiError } from './errors.ts';
@@ -31,8 +31,8 @@ export class Pool {
   readonly sharedHeap: Heap | undefined;
   readonly #settings: Readonly<Settings> = currentSettings();
   readonly #lanes: Lane[] = [];
-  /** The queues of runs that have jobs waiting. The first has the next turn. */
-  readonly #turns = new Set<Job[]>();
+  /** The queues of runs that have jobs waiting, by owner. The first owner's first queue has the next turn. */
+  readonly #turns = new Map<unknown, Set<Job[]>>();
   /** The calling thread, for brief jobs until a worker is needed or would have paid for itself. */
   #early: Lane | undefined;
   #runs = 0;
@@ -68,14 +68,15 @@ export class Pool {
     else if (pages > KEPT_PAGES) this.#idleTimer = unref(setTimeout(() => this.#retire(), IDLE_MS));
   }
 
-  submit(queue: Job[], job: Job): void {
+  submit(owner: unknown, queue: Job[], job: Job): void {
     queue.push(job);
-    this.#turns.add(queue);
+    this.#turns.set(owner, (this.#turns.get(owner) ?? new Set<Job[]>()).add(queue));
     this.#dispatch();
   }
 
-  cancel(queue: Job[], error: unknown): void {
-    this.#turns.delete(queue);
+  cancel(owner: unknown, queue: Job[], error: unknown): void {
+    const queues = this.#turns.get(owner);
+    if (queues?.delete(queue) && queues.size === 0) this.#turns.delete(owner);
     for (const job of queue.splice(0)) job.cancel(error);
   }
 
@@ -109,25 +110,32 @@ export class Pool {
   }
 
   #dispatch(): void {
-    // A queue that is served moves to the back, where this loop meets it again.
-    for (const queue of this.#turns) {
-      try {
-        this.#serve(queue);
-      } catch (error) {
-        this.cancel(queue, error);
+    // An owner that is served moves to the back, where this loop meets it again.
+    for (const [owner, queues] of this.#turns) {
+      for (const queue of queues) {
+        try {
+          const free = this.#laneFor(queue[0]);
+          // With no room left, the queues behind need no visit, however many runs wait.
+          if (free.load >= LANE_DEPTH) return;
+          if (this.#serve(owner, queues, queue, free)) break;
+        } catch (error) {
+          this.cancel(owner, queue, error);
+        }
       }
     }
   }
 
-  #serve(queue: Job[]): void {
-    const free = this.#laneFor(queue[0]);
-    if (free.load >= LANE_DEPTH) return;
+  /** Starts one of the queue's jobs, unless all of them wait for a lane that is full. */
+  #serve(owner: unknown, queues: Set<Job[]>, queue: Job[], free: Lane): boolean {
     const at = queue.findIndex((job) => (job.lane ?? free).load < LANE_DEPTH);
-    if (at < 0) return;
+    if (at < 0) return false;
     const [job] = queue.splice(at, 1);
-    this.#turns.delete(queue);
-    if (queue.length > 0) this.#turns.add(queue);
+    queues.delete(queue);
+    if (queue.length > 0) queues.add(queue);
+    this.#turns.delete(owner);
+    if (queues.size > 0) this.#turns.set(owner, queues);
     job.start(job.lane ?? free);
+    return true;
   }
 
   /** Takes no more runs, and stops once the present ones have left. */
@@ -141,6 +149,6 @@ export class Pool {
     this.#failure = reason;
     clearTimeout(this.#idleTimer);
     for (const lane of this.#allLanes()) lane.stop(reason);
-    for (const queue of this.#turns) this.cancel(queue, reason);
+    for (const [owner, queues] of this.#turns) for (const queue of queues) this.cancel(owner, queue, reason);
   }
 }

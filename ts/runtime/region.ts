@@ -3,6 +3,7 @@ import { bytesOf, isShared } from './bytes.ts';
 import type { Span, Task } from './executor.ts';
 import type { Heap } from './heap.ts';
 import type { Lane } from './lane.ts';
+import { GUARD_BYTES } from './layout.ts';
 import { type Deferred, deferred } from './promises.ts';
 
 /** Puts bytes at an address with the fewest copies, and the least work for the main thread. */
@@ -35,7 +36,7 @@ export class Backing {
     const { heap } = lane;
     const known = this.#blocks.get(heap);
     if (known) return known.block.address;
-    const block = heap.allocate(this.length);
+    const block = heap.allocate(this.length + GUARD_BYTES);
     this.#blocks.set(heap, { block, lane });
     if (this.#content && heap.memory) {
       // At once, since another thread's call may start before this one.

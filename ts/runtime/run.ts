@@ -2,6 +2,7 @@
 import { threadPlatform } from '#threads';
 import { bytesOf } from './bytes.ts';
 import { type Argument, type CallResult, callOn } from './call.ts';
+import { bind, type Declaration, type NamedArguments } from './declaration.ts';
 import { abortError, keepLocal, PsiError } from './errors.ts';
 import type { Task } from './executor.ts';
 import { compile, type KernelModule } from './kernels.ts';
@@ -18,6 +19,11 @@ let lastBreath = 0;
 /** Reads and writes of a region go in pieces, each a few milliseconds of copying. */
 const TRANSFER_BYTES = 8 << 20;
 
+export interface CallOptions {
+  /** The call takes a millisecond or so, and need not wait for the first worker to start. */
+  brief?: boolean;
+}
+
 export class Run {
   readonly #pool = Pool.join();
   readonly #controller = new AbortController();
@@ -27,9 +33,11 @@ export class Run {
   readonly #running = new Set<Promise<unknown>>();
   readonly #backings = new Set<Backing>();
   readonly #secrets = new Map<ArrayBufferView, Uint8Array>();
+  readonly #owner: unknown;
   #home: Lane | undefined;
 
-  constructor(onProgress: RunOptions['onProgress']) {
+  constructor(onProgress: RunOptions['onProgress'], owner?: unknown) {
+    this.#owner = owner ?? this;
     this.#onProgress = onProgress;
   }
 
@@ -58,6 +66,25 @@ export class Run {
     const regions = args.filter((arg) => arg instanceof Region);
     const work = (lane: Lane, code: WebAssembly.Module): Promise<CallResult> =>
       callOn(lane, { module: module.name, code, kernel }, args);
+    const compiled = compile(module, this.#pool.sharedHeap ? 'threads' : 'plain');
+    return this.#schedule(regions, compiled, work, brief && regions.length === 0);
+  }
+
+  /** Queues a call of a kernel. Its generated wrapper gives the arguments and the result their types. */
+  invoke(
+    declaration: Declaration,
+    args: NamedArguments,
+    { brief = false }: CallOptions = {},
+  ): Promise<object> {
+    const { module, name: kernel, parameters } = declaration;
+    const regions = Object.values(args)
+      .flat()
+      .filter((arg) => arg instanceof Region);
+    const work = async (lane: Lane, code: WebAssembly.Module): Promise<object> => {
+      const { positional, resultOf } = bind(declaration, args, (array) => this.secret(array));
+      const target = { module: module.name, code, kernel };
+      return resultOf(await callOn(lane, target, positional, module.watch, parameters));
+    };
     const compiled = compile(module, this.#pool.sharedHeap ? 'threads' : 'plain');
     return this.#schedule(regions, compiled, work, brief && regions.length === 0);
   }
@@ -137,7 +164,7 @@ export class Run {
     this.#controller.abort(reason);
     const error = abortError(this.signal);
     for (const result of this.#unsettled) result.reject(error);
-    this.#pool.cancel(this.#queue, error);
+    this.#pool.cancel(this.#owner, this.#queue, error);
     const secrets = [...this.#secrets.values()];
     this.#secrets.clear();
     const wipe = (): void => {
@@ -197,7 +224,7 @@ export class Run {
         this.#running.add(running);
       };
       if (this.signal.aborted) finish();
-      else this.#pool.submit(this.#queue, { lane: home, brief, start, cancel });
+      else this.#pool.submit(this.#owner, this.#queue, { lane: home, brief, start, cancel });
     }, cancel);
     return result.promise;
   }
@@ -221,13 +248,16 @@ export class Run {
   };
 }
 
-/** Runs `body`, and then wipes and frees all that it took. An abort rejects at once. */
+/**
+ * Runs `body`, and then wipes and frees all that it took. An abort rejects at once.
+ * Runs that name the same `owner` share one turn at the threads.
+ */
 export async function withRun<T>(
-  { signal, onProgress }: Pick<RunOptions, 'signal' | 'onProgress'>,
+  { signal, onProgress, owner }: Pick<RunOptions, 'signal' | 'onProgress'> & { owner?: unknown },
   body: (run: Run) => Promise<T>,
 ): Promise<T> {
   if (signal?.aborted) throw abortError(signal);
-  const run = new Run(onProgress);
+  const run = new Run(onProgress, owner);
   let result: T;
   try {
     result = await abortable(body(run), signal);

@@ -1,5 +1,7 @@
 // libsodium's secretstream, on a SIMD kernel that is three times as fast as libsodium's own Wasm.
 // A frame takes a quarter of a millisecond, so the kernel runs on the calling thread, in a memory of its own.
+
+import { importsFor } from '../runtime/executor.ts';
 import { concatBytes, loadSodium, wipingCopies } from '../runtime/index.ts';
 import { compile, wasmFailed } from '../runtime/kernels.ts';
 import { aligned, HEAP_START, PAGE_BYTES } from '../runtime/layout.ts';
@@ -35,7 +37,7 @@ async function instantiate(
   const pages = Math.ceil((SEALED_AT + MAX_MESSAGE_BYTES) / PAGE_BYTES);
   try {
     const memory = new WebAssembly.Memory({ initial: pages, maximum: pages });
-    const { exports } = await WebAssembly.instantiate(code, { env: { memory } });
+    const { exports } = await WebAssembly.instantiate(code, importsFor(memory));
     (exports.__stack_pointer as WebAssembly.Global).value = STATE_AT;
     return { exports, heap: new Uint8Array(memory.buffer) };
   } catch (cause) {

@@ -33,6 +33,7 @@ export function socketChannel(socket: WebSocket): SocketChannel {
 
   const isOpen = (): boolean => socket.readyState === WebSocket.OPEN;
   return {
+    hidesProgress: true,
     async send(message) {
       checkMessage(message);
       if (!isOpen()) throw channelClosed();

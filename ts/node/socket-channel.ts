@@ -22,11 +22,9 @@ const MAX_UNREAD = 16;
 /** Make it before the socket opens, or in the same tick, so that it misses no message. */
 export function socketChannel(socket: WebSocket): SocketChannel {
   const inbox = new Mailbox<Uint8Array>();
-  let transport: Socket | undefined;
+  // ws has no public name for the connection under a socket that a server has accepted.
+  const transport = (): Socket | null => (socket as unknown as { _socket: Socket | null })._socket;
 
-  socket.on('upgrade', (response) => {
-    transport = response.socket;
-  });
   socket.on('message', (data: Buffer, isBinary) => {
     if (!isBinary) {
       inbox.close(protocolError('it sent text. Check that the other side is veilset'));
@@ -60,7 +58,8 @@ export function socketChannel(socket: WebSocket): SocketChannel {
       socket.resume();
       socket.close(1000);
     },
-    unref: () => transport?.unref(),
+    unref: () => transport()?.unref(),
+    bytesArrived: () => transport()?.bytesRead ?? 0,
   };
 }
 

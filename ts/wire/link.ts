@@ -12,8 +12,8 @@ import {
   within,
 } from '../runtime/index.ts';
 import { decodeFrame, encodeFrame, type Frame, MAX_FRAME_BYTES, protocolError } from './frames.ts';
-import { HEARTBEAT_MS, Heartbeat, SILENT_BEATS } from './heartbeat.ts';
-import { releasingChannels } from './socket.ts';
+import { Heartbeat } from './heartbeat.ts';
+import { releasingChannels, type SocketChannel } from './socket.ts';
 import { Spare } from './spare.ts';
 import type { Stalls } from './stalls.ts';
 import { type Carrier, INITIAL_CREDIT, Stream } from './stream.ts';
@@ -84,7 +84,7 @@ export class Link {
   #endSent = false;
   #endReceived = false;
 
-  constructor(channel: Channel, options: LinkOptions = {}) {
+  constructor(channel: SocketChannel, options: LinkOptions = {}) {
     this.#channel = channel;
     this.#spare = releasingChannels.has(channel) ? new Spare(MAX_FRAME_BYTES) : undefined;
     this.#accepts = options.accepts ?? false;
@@ -97,12 +97,13 @@ export class Link {
       retire: (stream, failure) => this.#retire(stream, failure),
     };
     this.main = new Stream(0, this.#carrier);
-    const silence = `The peer has been silent for ${(SILENT_BEATS * HEARTBEAT_MS) / 1000} s.`;
-    this.#heartbeat = new Heartbeat(
-      !options.waitForPeer,
-      () => void (this.#endSent || this.#write({ kind: 'ping', stream: 0 })),
-      () => void this.main.fail(new PsiError('TIMEOUT', silence)),
-    );
+    this.#heartbeat = new Heartbeat(!options.waitForPeer, {
+      ping: () => void (this.#endSent || this.#write({ kind: 'ping', stream: 0 })),
+      dead: (seconds) =>
+        void this.main.fail(new PsiError('TIMEOUT', `The peer has been silent for ${seconds} s.`)),
+      bytesArrived: () => channel.bytesArrived?.() ?? 0,
+      unseenBytes: () => (channel.hidesProgress ? this.#longestAwaitedFrame() : 0),
+    });
     this.#reading = this.#read().catch((error: unknown) => void this.main.fail(error));
   }
 
@@ -134,6 +135,10 @@ export class Link {
     const stream = new Stream(++this.#lastId, this.#carrier);
     this.#streams.set(stream.id, stream);
     return stream;
+  }
+
+  #longestAwaitedFrame(): number {
+    return Math.max(...[this.main, ...this.#streams.values()].map((stream) => stream.awaitedBytes));
   }
 
   #announceChange(): void {

@@ -194,6 +194,14 @@ class SealedChannel implements SocketChannel {
     this.#inner.unref?.();
   }
 
+  bytesArrived(): number {
+    return this.#inner.bytesArrived?.() ?? 0;
+  }
+
+  get hidesProgress(): boolean | undefined {
+    return this.#inner.hidesProgress;
+  }
+
   #seal(message: Uint8Array): Uint8Array {
     if (!this.#sending) throw this.#failure;
     const sealed = this.#spare.take(message.length + SEAL_BYTES);

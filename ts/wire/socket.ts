@@ -8,6 +8,10 @@ export const MAX_MESSAGE_BYTES = MAX_FRAME_BYTES + 64;
 export interface SocketChannel extends Channel {
   /** From now on, this connection does not keep Node alive. */
   unref?(): void;
+  /** A count that grows whenever bytes arrive, also in the middle of a message. */
+  bytesArrived?(): number;
+  /** The channel shows nothing of a message until all of it is there, however slow the network. */
+  readonly hidesProgress?: boolean;
 }
 
 /** The channels that keep no message once `send` has resolved. A user's wrapper of one might. */

@@ -60,6 +60,8 @@ export interface Carrier {
 export class Stream implements Conversation {
   bytesSent = 0;
   bytesReceived = 0;
+  /** The most that the frame now waited for may hold, or 0. */
+  awaitedBytes = 0;
   /** How long one wait for a frame, for credit or for the channel may last. */
   patienceMs: number;
   /** A peer that takes `bytesReceived` past this fails the link. For a stream that is not being read. */
@@ -123,7 +125,7 @@ export class Stream implements Conversation {
 
   async receive<T>(message: Message<T>, bound: Bound): Promise<T> {
     const { name } = message;
-    let frame = await this.#nextFrame(name);
+    let frame = await this.#nextFrame(name, 'exactly' in bound ? bound.exactly : bound.atMost);
     if (frame.kind !== 'message') throw protocolError(`it sent something other than '${name}'`);
     checkHeader(message, bound, frame);
     const { length } = frame;
@@ -136,7 +138,7 @@ export class Stream implements Conversation {
       bytes.set(frame.payload, at);
       at += frame.payload.length;
       if (at === length) return message.decode(bytes);
-      frame = await this.#nextFrame(name);
+      frame = await this.#nextFrame(name, length - at);
     }
   }
 
@@ -213,9 +215,11 @@ export class Stream implements Conversation {
     this.#credit -= amount;
   }
 
-  async #nextFrame(expected: string): Promise<DataFrame> {
+  async #nextFrame(expected: string, bytesLeft: number): Promise<DataFrame> {
+    this.awaitedBytes = Math.min(bytesLeft, MAX_PAYLOAD_BYTES);
     this.#grant();
     const frame = await this.#awaitFrame(`'${expected}'`);
+    this.awaitedBytes = 0;
     if (frame === 'end') throw protocolError(`it ended before it had sent '${expected}'`);
     this.#owed += cost(frame);
     this.#grant();

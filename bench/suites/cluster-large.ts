@@ -1,7 +1,9 @@
 import { BUCKET, startS3 } from '../../test/cluster/servers.ts';
-import { Blobs, newFolder, publish, type Range } from '../../ts/cluster/manifest.ts';
+import type { Range } from '../../ts/cluster/layout.ts';
+import { Blobs, newFolder, publish } from '../../ts/cluster/manifest.ts';
+import { withStore } from '../../ts/cluster/open-store.ts';
 import { putRange, rangeCount } from '../../ts/cluster/ranges.ts';
-import { type Store, withStore } from '../../ts/cluster/store.ts';
+import type { Store } from '../../ts/cluster/store.ts';
 import { connect, Sender } from '../../ts/index.ts';
 import {
   combineDigests,

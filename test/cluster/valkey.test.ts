@@ -5,9 +5,9 @@ import { Queue } from 'bullmq';
 import { Redis } from 'ioredis';
 import { expect, it, onTestFinished } from 'vitest';
 import { redisQuotaStore } from '../../ts/cluster/index.ts';
+import { withStore } from '../../ts/cluster/open-store.ts';
 import { prepareDistributed } from '../../ts/cluster/prepare.ts';
 import { QUEUE, TaskQueue } from '../../ts/cluster/queue.ts';
-import { withStore } from '../../ts/cluster/store.ts';
 import { startClusterWorker } from '../../ts/cluster/worker.ts';
 import { withRun } from '../../ts/runtime/index.ts';
 import { names, owned, temporaryDirectory } from '../node/support.ts';
@@ -111,4 +111,20 @@ it('a coordinator that dies while it hands out tasks keeps its workspace, though
   // A task's name is keyed by its workspace.
   const task = await submit(() => clientOf(url).flushall());
   expect(await submit()).toBe(task);
+});
+
+it('a preparation says when it takes over the key of an unfinished one', async () => {
+  const [{ url: redis }, location] = [await valkey(), await temporaryDirectory()];
+  let reuses = 0;
+  const prepare = (entries) =>
+    prepareDistributed(entries, { redis, location, method: 'dh', onKeyReused: () => reuses++ });
+  function* cutShort() {
+    yield 'item';
+    throw new Error('cut short');
+  }
+  await owned(startClusterWorker({ redis }));
+  await expect(prepare(cutShort())).rejects.toThrow('cut short');
+  const counts = [reuses];
+  for (const entries of [['resumed'], ['fresh']]) counts.push(await prepare(entries).then(() => reuses));
+  expect(counts).toEqual([0, 1, 1]);
 });

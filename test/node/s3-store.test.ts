@@ -2,7 +2,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { openStore } from '../../ts/cluster/store.ts';
+import { openStore } from '../../ts/cluster/open-store.ts';
 import { owned } from './support.ts';
 
 async function storeOver(onRequest) {
@@ -46,4 +46,15 @@ it('has the reads of many queries under way at once', async () => {
   });
   const reads = await Promise.all(Array.from({ length: 128 }, (_, i) => store.get(`object-${i}`)));
   expect(reads).toEqual(Array(128).fill(Uint8Array.of(97)));
+});
+
+it('uploads without the checksum headers that some servers refuse', async () => {
+  let headers: object;
+  const store = await storeOver((request, response) => {
+    headers = request.headers;
+    request.resume().on('end', () => response.end());
+  });
+  await store.put('object', [Uint8Array.of(1)]);
+  expect(Object.keys(headers).filter((name) => /checksum|trailer/.test(name))).toEqual([]);
+  expect(headers['x-amz-content-sha256']).toMatch(/^[0-9a-f]{64}$/);
 });

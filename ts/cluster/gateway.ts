@@ -5,7 +5,7 @@ import { type Evaluate, type Plan, partsOf } from '../lookup/methods/fhe/sender.
 import { dial } from '../node/platform.ts';
 import { handled, onAbort, PsiError, toHex } from '../runtime/index.ts';
 import { Link, type Stream } from '../wire/index.ts';
-import type { Shard } from './manifest.ts';
+import type { Shard } from './layout.ts';
 import { Query, Request, Result, shardSecret, VERSIONS } from './shard-protocol.ts';
 
 /** Shards compute side by side for as long as their answers fit this, and are read in turn. */

@@ -1,10 +1,43 @@
-// The checksum of a manifest shows that it is whole. This shows that it describes a set.
+// What a manifest holds. Its checksum shows that it is whole, and the checks here that it describes a set.
 import { isDeepStrictEqual } from 'node:util';
 import { SCALAR_BYTES } from '../blocks/group/index.ts';
 import { isNormalizer } from '../blocks/keys/index.ts';
 import { type Settings, settingsFrom, strideOf, tuningOf } from '../lookup/internal.ts';
 import { is } from '../runtime/index.ts';
-import type { Blob, Manifest, Range, RangedLayout, Shard } from './manifest.ts';
+
+/** Its name within the version's folder is its hash, so a task that runs twice overwrites nothing. */
+export interface Blob {
+  sha256: string;
+  bytes: number;
+}
+
+/** The records of one range of OPRF outputs, and with `prefixBits` the index of its buckets. */
+export interface Range {
+  records: Blob;
+  index?: Blob;
+}
+
+export interface Shard {
+  /** The chunks of its FHE table. */
+  table: Blob[];
+  groups: number;
+}
+
+/** What `saveSender` would write, in pieces. */
+interface SavedLayout {
+  saved: Blob[];
+}
+
+export interface RangedLayout {
+  settings: Settings;
+  size: number;
+  digest: string;
+  key: Blob;
+  ranges: Range[];
+  fhe?: { parameters: string; shards: Shard[] };
+}
+
+export type Manifest = { folder: string; version: string } & (SavedLayout | RangedLayout);
 
 /** What the index of a range holds for each bucket. */
 export const INDEX_ENTRY_BYTES = 8;

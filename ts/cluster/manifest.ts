@@ -1,9 +1,8 @@
 // A published set is one manifest, and the immutable blobs that it names. Replacing the manifest is
 // the only step that readers can see, so they never see half a version.
 import { createHash, subtle } from 'node:crypto';
-import type { Settings } from '../lookup/internal.ts';
 import { concatBytes, fromUtf8, handled, PsiError, randomBytes, toHex, utf8 } from '../runtime/index.ts';
-import { isManifest, namesUnknownRules } from './layout.ts';
+import { type Blob, isManifest, type Manifest, namesUnknownRules } from './layout.ts';
 import type { Store } from './store.ts';
 import { WORK_FOLDER } from './workspace.ts';
 
@@ -13,40 +12,6 @@ const FORMAT = 1;
 const READ_AHEAD = 3;
 /** What an unfinished preparation left is removed once it has lain untouched for a week. */
 const ABANDONED_MS = 7 * 24 * 3600 * 1000;
-
-/** Its name within the version's folder is its hash, so a task that runs twice overwrites nothing. */
-export interface Blob {
-  sha256: string;
-  bytes: number;
-}
-
-/** The records of one range of OPRF outputs, and with `prefixBits` the index of its buckets. */
-export interface Range {
-  records: Blob;
-  index?: Blob;
-}
-
-export interface Shard {
-  /** The chunks of its FHE table. */
-  table: Blob[];
-  groups: number;
-}
-
-/** What `saveSender` would write, in pieces. */
-interface SavedLayout {
-  saved: Blob[];
-}
-
-export interface RangedLayout {
-  settings: Settings;
-  size: number;
-  digest: string;
-  key: Blob;
-  ranges: Range[];
-  fhe?: { parameters: string; shards: Shard[] };
-}
-
-export type Manifest = { folder: string; version: string } & (SavedLayout | RangedLayout);
 
 /** `previous` is the folder that this version replaced. */
 type Stored = Manifest & { previous?: string };

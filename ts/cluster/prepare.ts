@@ -25,11 +25,12 @@ import {
   withRun,
 } from '../runtime/index.ts';
 import { cutChunks } from './chunks.ts';
-import { Blobs, currentManifest, newFolder, publish, type RangedLayout } from './manifest.ts';
+import type { RangedLayout } from './layout.ts';
+import { Blobs, currentManifest, newFolder, publish } from './manifest.ts';
+import { withStore } from './open-store.ts';
 import { TaskQueue } from './queue.ts';
 import { rangeCount, SLICES } from './ranges.ts';
 import { isRefusal, redisError } from './redis.ts';
-import { withStore } from './store.ts';
 import { type Job, PROTOCOL, type Results } from './tasks.ts';
 import { encodeParcel, SECRET, type Workspace } from './workspace.ts';
 
@@ -41,6 +42,8 @@ export interface DistributedOptions extends SenderOptions {
   secret?: string;
   /** For `fhe`: how many tables to split the set into. */
   shards?: number;
+  /** Called if the set gets the key of an unfinished preparation, and so no fresh one. */
+  onKeyReused?: () => void;
 }
 
 export interface Prepared {
@@ -60,14 +63,18 @@ export async function prepareDistributed(
   entries: Source<Entry>,
   given: DistributedOptions,
 ): Promise<Prepared> {
-  const { redis, location, secret, shards = 1, ...options } = given;
+  const { redis, location, secret, shards = 1, onKeyReused, ...options } = given;
   checkOptions({ secret, shards }, { secret: SECRET, shards: is.integer(1, MAX_SHARDS) });
   checkSettings(options, shards);
   return withStore(location, (store) =>
     withRun(options, async (run) => {
       const queue = await TaskQueue.open(run, store, redis, secret);
       try {
-        return await abortable(new Preparation(run, queue, options, shards).complete(entries), run.signal);
+        const job = await abortable(resumeJob(queue.workspace, options, onKeyReused), run.signal);
+        return await abortable(
+          new Preparation(run, queue, options, shards).complete(job, entries),
+          run.signal,
+        );
       } catch (error) {
         // Bad input cannot be resumed, nor can work of which a part is lost.
         if (error instanceof PsiError && (error.index !== undefined || error.code === 'CORRUPT'))
@@ -93,13 +100,17 @@ function checkSettings(options: SenderOptions, shards: number): void {
 }
 
 /** The folder and the key outlive a coordinator, until their version is published. */
-async function resumeJob(workspace: Workspace, { key, onConflict = 'error' }: SenderOptions): Promise<Job> {
+async function resumeJob(
+  workspace: Workspace,
+  { key, onConflict = 'error' }: SenderOptions,
+  onKeyReused?: () => void,
+): Promise<Job> {
   const published = await currentManifest(workspace.store);
   let saved = (await workspace.get<Pick<Job, 'folder' | 'key'>>(JOB))?.data;
   if (!saved || saved.folder === published?.folder || saved.folder === published?.previous) {
     saved = { folder: newFolder(), key: toHex(generateKey()) };
     await workspace.put(JOB, encodeParcel({ data: saved }));
-  }
+  } else if (!key) onKeyReused?.();
   return { protocol: PROTOCOL, folder: saved.folder, key: key ? toHex(key) : saved.key, onConflict };
 }
 
@@ -111,9 +122,8 @@ class Preparation {
     private readonly shards: number,
   ) {}
 
-  async complete(entries: Source<Entry>): Promise<Prepared> {
+  async complete(job: Job, entries: Source<Entry>): Promise<Prepared> {
     const { run, queue, options, shards } = this;
-    const job = await resumeJob(queue.workspace, options);
     const reading: Reading = { total: 0, skipped: 0, labelBytes: options.labelBytes };
     const chunks = await this.#distribute(job, entries, reading);
     const drafts = sum(await queue.results('prepare', chunks));

@@ -15,20 +15,10 @@ import {
 import type { Evaluate, FheTable } from '../lookup/methods/fhe/sender.ts';
 import { type Watched, watchSet } from '../node/watch.ts';
 import { fromHex, PsiError, sharedBytes, toHex, withRun } from '../runtime/index.ts';
-import {
-  type Blob,
-  Blobs,
-  damaged,
-  type Manifest,
-  newFolder,
-  publish,
-  type Range,
-  type RangedLayout,
-  readManifest,
-  type Shard,
-} from './manifest.ts';
+import type { Blob, Manifest, Range, RangedLayout, Shard } from './layout.ts';
+import { Blobs, damaged, newFolder, publish, readManifest } from './manifest.ts';
+import { openStore, withStore } from './open-store.ts';
 import { bucketReader, putRange, rangeCount } from './ranges.ts';
-import { openStore, withStore } from './store.ts';
 
 const SAVED_BLOB_BYTES = 16 << 20;
 /** Every query holds several buckets at once, so a set with larger ones is loaded whole instead. */

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Queue } from 'bullmq';
 import type { Redis } from 'ioredis';
 import { ignore, PsiError, type PsiErrorCode, type Run, randomBytes, toHex } from '../runtime/index.ts';
-import { loadPeer } from './peers.ts';
+import { loadBullMq } from './peers.ts';
 import { connectRedis } from './redis.ts';
 import type { Store } from './store.ts';
 import type { Results, Task } from './tasks.ts';
@@ -48,7 +48,7 @@ export class TaskQueue {
 
   /** A coordinator that starts again finds its token, and with it its workspace. */
   static async open(run: Run, store: Store, url: string, secret: string | undefined): Promise<TaskQueue> {
-    const { Queue } = await loadPeer('bullmq', () => import('bullmq'));
+    const { Queue } = await loadBullMq();
     const redis = await connectRedis(url);
     try {
       const token = secret ? '' : await claimToken(redis, store, toHex(randomBytes(32)));

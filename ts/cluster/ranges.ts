@@ -6,8 +6,9 @@ import { crc32 } from 'node:zlib';
 import type { Records } from '../lookup/internal.ts';
 import { type Run, viewOf } from '../runtime/index.ts';
 import { mapConcurrently } from './concurrently.ts';
+import type { Range } from './layout.ts';
 import { INDEX_ENTRY_BYTES } from './layout.ts';
-import { type Blobs, damaged, type Range } from './manifest.ts';
+import { type Blobs, damaged } from './manifest.ts';
 
 /** The first byte of an OPRF output picks its slice, and a range is a row of slices. */
 export const SLICE_BITS = 8;

@@ -1,6 +1,7 @@
+import { isIP } from 'node:net';
 import type { Redis, RedisOptions } from 'ioredis';
 import { ignore, PsiError, within } from '../runtime/index.ts';
-import { loadPeer } from './peers.ts';
+import { loadRedis } from './peers.ts';
 
 /** ioredis times only the TCP connection, and would wait for ever for a port that stays silent. */
 const READY_MS = 10_000;
@@ -17,11 +18,18 @@ export function redisHost(url: string): string {
 
 /** A client that reconnects for as long as it is open. */
 export async function createRedis(url: string, options: RedisOptions): Promise<Redis> {
-  const { Redis } = await loadPeer('ioredis', () => import('ioredis'));
+  const { Redis } = await loadRedis();
   const retryStrategy = (attempt: number): number => Math.min(50 * attempt, 500);
   // After a failover the old connection leads to a replica, and the address to the new primary.
   const reconnectOnError = (error: Error): boolean => error.message.includes('READONLY');
-  return new Redis(url, { retryStrategy, reconnectOnError, ...options }).on('error', ignore);
+  return new Redis(url, { retryStrategy, reconnectOnError, ...tlsOf(url), ...options }).on('error', ignore);
+}
+
+/** Node names the host in the TLS handshake only if told to, and hosted services route by that name. */
+function tlsOf(url: string): Pick<RedisOptions, 'tls'> {
+  const { protocol, hostname } = new URL(url);
+  if (protocol !== 'rediss:') return {};
+  return { tls: hostname.startsWith('[') || isIP(hostname) ? {} : { servername: hostname } };
 }
 
 /** A wrong address fails at once. Later, commands wait out any outage. */

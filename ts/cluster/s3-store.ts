@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { bytesOf, PsiError } from '../runtime/index.ts';
 import { mapConcurrently } from './concurrently.ts';
-import { loadPeer } from './peers.ts';
+import { loadS3 } from './peers.ts';
 import type { Store } from './store.ts';
 
 type S3Error = Error & { code?: string; $metadata?: { httpStatusCode?: number } };
@@ -14,7 +14,7 @@ const BODY_ATTEMPTS = 3;
 
 /** The endpoint, the region and the credentials come from the AWS SDK's usual settings. */
 export async function s3Store(Bucket: string, name: string): Promise<Store> {
-  const sdk = await loadPeer('@aws-sdk/client-s3', () => import('@aws-sdk/client-s3'));
+  const sdk = await loadS3();
   const { AWS_ENDPOINT_URL_S3, AWS_ENDPOINT_URL } = process.env;
   const client = new sdk.S3Client({
     // Other servers than Amazon's seldom have a host name for each bucket.
@@ -22,6 +22,8 @@ export async function s3Store(Bucket: string, name: string): Promise<Store> {
     requestHandler: { connectionTimeout: 10_000, socketTimeout: 60_000, httpAgent: AGENT, httpsAgent: AGENT },
     // Every reader checks what it gets. Some releases' own check never ends if the connection drops.
     responseChecksumValidation: 'WHEN_REQUIRED',
+    // Several other servers refuse the newer checksum headers. The request's signature covers the body.
+    requestChecksumCalculation: 'WHEN_REQUIRED',
   });
   const prefix = name && `${name}/`;
   const location = `s3://${Bucket}/${name}`;

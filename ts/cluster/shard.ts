@@ -23,10 +23,11 @@ import {
   withRun,
 } from '../runtime/index.ts';
 import { Link, negotiateVersion, protocolError, type Stream } from '../wire/index.ts';
-import { Blobs, type Manifest } from './manifest.ts';
+import type { Manifest } from './layout.ts';
+import { Blobs } from './manifest.ts';
+import { withStore } from './open-store.ts';
 import { loadShard, watchManifest } from './published.ts';
 import { MAX_REQUEST_BYTES, Query, Request, Result, shardSecret, VERSIONS } from './shard-protocol.ts';
-import { withStore } from './store.ts';
 
 export interface ShardOptions {
   port?: number;

@@ -1,8 +1,3 @@
-import { resolve } from 'node:path';
-import { PsiError } from '../runtime/index.ts';
-import { directoryStore } from './directory-store.ts';
-import { s3Store } from './s3-store.ts';
-
 export interface Span {
   start: number;
   /** Past the last byte, and above `start`. */
@@ -21,22 +16,4 @@ export interface Store {
   list(folder: string): Promise<{ name: string; modified: number }[]>;
   removeFolder(folder: string): Promise<void>;
   close(): void;
-}
-
-export async function openStore(location: string): Promise<Store> {
-  if (typeof location === 'string') {
-    const [, bucket, name = ''] = /^s3:\/\/([^/]+)(?:\/(.*?))?\/*$/.exec(location) ?? [];
-    if (bucket) return s3Store(bucket, name);
-    if (location !== '' && !/^\w+:\/\//.test(location)) return directoryStore(resolve(location));
-  }
-  throw new PsiError('INVALID_INPUT', 'The location of a published set is s3://bucket/name, or a directory.');
-}
-
-export async function withStore<T>(location: string, use: (store: Store) => Promise<T>): Promise<T> {
-  const store = await openStore(location);
-  try {
-    return await use(store);
-  } finally {
-    store.close();
-  }
 }

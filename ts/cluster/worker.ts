@@ -1,9 +1,9 @@
 import { type LogSink, writeLog } from '../node/log.ts';
 import { checkOptions, is, PsiError, withRun } from '../runtime/index.ts';
-import { loadPeer } from './peers.ts';
+import { withStore } from './open-store.ts';
+import { loadBullMq } from './peers.ts';
 import { QUEUE, type Receipt, receiptName, type Ticket } from './queue.ts';
 import { connectRedis, redisError } from './redis.ts';
-import { withStore } from './store.ts';
 import { performTask, type Task } from './tasks.ts';
 import { encodeParcel, SECRET, Workspace } from './workspace.ts';
 
@@ -23,7 +23,7 @@ const QUEUE_ERROR_MS = 10_000;
 export async function startClusterWorker(options: WorkerOptions): Promise<{ close(): Promise<void> }> {
   checkOptions(options, { redis: is.string, secret: SECRET, log: is.function });
   const { secret, log } = options;
-  const { WaitingError, Worker } = await loadPeer('bullmq', () => import('bullmq'));
+  const { WaitingError, Worker } = await loadBullMq();
   const connection = await connectRedis(options.redis);
   const stopping = new AbortController();
 

@@ -39,8 +39,13 @@ async function prepareOnWorkers(
 ): Promise<Prepared> {
   const { prepareDistributed } = await import('../../cluster/prepare.ts');
   const secret = await readSecret('secret', flags, context);
+  const { out: location, shards } = flags;
+  const onKeyReused = (): void =>
+    context.reporter.warn(
+      `This resumes an unfinished preparation of ${location}, and keeps its key. For a new key, give --key-file, or delete the folder "work" there.`,
+    );
   return createSet(path, flags, context, (entries, options) =>
-    prepareDistributed(entries, { ...options, redis, secret, location: flags.out, shards: flags.shards }),
+    prepareDistributed(entries, { ...options, redis, secret, location, shards, onKeyReused }),
   );
 }
 

@@ -1,4 +1,4 @@
-import { METHODS } from '../../ts/pair/intersection/methods.ts';
+import { loadMethod, METHODS, NAMED_ONLY } from '../../ts/pair/intersection/methods.ts';
 import { LINKS, runTrials, type Trial, warmUp } from '../cases/intersection.ts';
 import { format } from '../harness/measure.ts';
 import type { Context, Suite } from '../harness/suite.ts';
@@ -36,8 +36,8 @@ export const suite: Suite = {
   async run(context) {
     const { quick, report } = context;
     for (const size of quick ? [16] : [2 ** 10, 2 ** 16]) {
-      for (const [method, { maxItems }] of Object.entries(METHODS)) {
-        if (size > maxItems) continue;
+      for (const method of Object.keys({ ...METHODS, ...NAMED_ONLY })) {
+        if (size > (await loadMethod(method)).maxItems) continue;
         const trials = [LINKS.loopback, LINKS.broadband].map(
           ({ link, bandwidth }): Trial => ({
             sender: size,

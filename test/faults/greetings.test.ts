@@ -11,7 +11,7 @@ beforeEach(seedChance);
 
 const LOOKUP = ['lookup.request', 'lookup.announcement'];
 const FILTER = ['dh.fetch', 'dh.plan', 'dh.part'];
-const PAIRING = ['pair.hello', 'pair.ready', 'pair.choice'];
+const PAIRING = ['pair.hello', 'pair.opening', 'pair.ready', 'pair.choice'];
 
 test.each([
   ['dh with labels and a proof', [...LOOKUP, ...FILTER], 120],

@@ -13,7 +13,7 @@ import { channelPair, connect, type Sender } from '../../ts/index.ts';
 import { queryBytes } from '../../ts/lookup/methods/fhe/sender.ts';
 import * as platform from '../../ts/node/platform.ts';
 import { cardinality, intersection, predicate, privateId, shares, sum, union } from '../../ts/pair/index.ts';
-import { METHODS } from '../../ts/pair/intersection/methods.ts';
+import { METHODS, NAMED_ONLY } from '../../ts/pair/intersection/methods.ts';
 import { withRun } from '../../ts/runtime/index.ts';
 import { dialWith } from '../../ts/wire/dial.ts';
 import { both, expect, message, send } from '../../ts/wire/index.ts';
@@ -132,11 +132,11 @@ export const PAIRINGS: Table = {
   ...byMethod(['dh', 'switching'], (method) => ({
     cardinality: pairing(cardinality, { method, mutual: true }),
     sum: pairing(sum, { method, mutual: true }, valuesFor(2)),
-    union: pairing(union, { method }),
+    union: pairing(union, { method, mutual: true }),
     shares: pairing(shares, { method, items: true }, valuesFor(2)),
     privateId: pairing(privateId, { method }),
   })),
-  ...byMethod(Object.keys(METHODS), (method) => ({
+  ...byMethod(Object.keys({ ...METHODS, ...NAMED_ONLY }), (method) => ({
     intersection: pairing(intersection, { method, mutual: true }),
   })),
   'intersection by fhe, with the larger set sending': pairing(

@@ -1,7 +1,7 @@
 import { describe, expect, test, vi } from 'vitest';
 import { binCount } from '../../ts/blocks/bins/index.ts';
 import { intersection, type PairOptions } from '../../ts/pair/index.ts';
-import { METHODS } from '../../ts/pair/intersection/methods.ts';
+import { gbf } from '../../ts/pair/intersection/gbf.ts';
 import { channelPair } from '../../ts/wire/index.ts';
 import { expectNoWasmLeak } from '../support/guards.ts';
 import { seededSets } from '../support/random.ts';
@@ -51,7 +51,7 @@ describe('the handshake', () => {
 
   test("refuses a set past the peer's limit, or the method's", async () => {
     expect(await outcomes({}, { maxPeerItems: 8 })).toEqual(['LIMIT', 'LIMIT']);
-    const tooMany = Array.from({ length: METHODS.gbf.maxItems + 1 }, (_, i) => String(i));
+    const tooMany = Array.from({ length: gbf.maxItems + 1 }, (_, i) => String(i));
     expect(await outcomes({ method: 'gbf' }, { method: 'gbf' }, tooMany)).toEqual(['LIMIT', 'LIMIT']);
   });
 });

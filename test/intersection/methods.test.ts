@@ -3,14 +3,14 @@ import { createHash } from 'node:crypto';
 import fc from 'fast-check';
 import { afterAll, describe, expect, test, vi } from 'vitest';
 import { Announcement } from '../../ts/pair/intersection/fhe/plan.ts';
-import { METHODS } from '../../ts/pair/intersection/methods.ts';
+import { METHODS, NAMED_ONLY } from '../../ts/pair/intersection/methods.ts';
 import { configure } from '../../ts/runtime/index.ts';
 import { expectNoWasmLeak } from '../support/guards.ts';
 import { seededSets } from '../support/random.ts';
 import { contains, messagesOf, shapeOf } from '../support/roles.ts';
 import { intersect, plainMatches } from './support.ts';
 
-const methods = Object.keys(METHODS);
+const methods = Object.keys({ ...METHODS, ...NAMED_ONLY });
 
 async function expectPlain(theirs: string[], mine: string[], method: string, mutual: boolean) {
   const { sender, receiver } = await intersect(theirs, mine, { method, mutual });
@@ -52,7 +52,7 @@ describe.each(methods)('%s', (method) => {
     const [none, full, again] = [await run(0), await run(20), await run(20)];
     const pieces = (frames: Uint8Array[]) =>
       messagesOf(frames)
-        .slice(2)
+        .slice(3)
         // The plan of 'fhe' follows from the sizes.
         .filter(({ tag }) => tag !== Announcement.tag)
         .flatMap(({ bytes }) => Buffer.from(bytes.subarray(-4096)).toString('hex').match(/.{32}/g) ?? []);

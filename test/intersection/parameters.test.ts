@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
 import { filterBits } from '../../ts/pair/intersection/gbf.ts';
 import { maskBytes } from '../../ts/pair/intersection/masks.ts';
-import { METHODS } from '../../ts/pair/intersection/methods.ts';
+import { loadMethod, METHODS, NAMED_ONLY } from '../../ts/pair/intersection/methods.ts';
 import { letterCount } from '../../ts/pair/intersection/psz.ts';
-import { candidateMethods, cheapestMethod, methodsThatFit } from '../../ts/pair/session/method.ts';
+import { cheapestMethod, methodsThatFit } from '../../ts/pair/session/method.ts';
 import { seededSets } from '../support/random.ts';
 import { intersect, plan } from './support.ts';
 
@@ -37,16 +37,14 @@ test.each(SIZES.filter((size) => size <= 2 ** 18))(
 test.each(['kkrt', 'psz', 'gbf'])('the traffic of %s is what its cost says', async (method) => {
   const { first, second } = seededSets(1, 3000, 2000, 10);
   const { stats } = (await intersect(first, second, { method })).receiver;
-  expect((stats.bytesSent + stats.bytesReceived) / METHODS[method].cost(plan(3000, 2000)).bytes).toBeCloseTo(
-    1,
-    1,
-  );
+  expect(
+    (stats.bytesSent + stats.bytesReceived) / (await loadMethod(method)).cost(plan(3000, 2000)).bytes,
+  ).toBeCloseTo(1, 1);
 });
 
 describe('auto', () => {
   const choose = (sender: number, receiver: number, bandwidth: number) => {
-    const candidates = candidateMethods(METHODS, ['auto', 'auto'], Object.keys(METHODS));
-    const fitting = methodsThatFit(METHODS, candidates, Math.max(sender, receiver));
+    const fitting = methodsThatFit(METHODS, Math.max(sender, receiver));
     return cheapestMethod(METHODS, fitting, plan(sender, receiver, bandwidth));
   };
 
@@ -58,10 +56,10 @@ describe('auto', () => {
     ]);
   });
 
-  test('never takes gbf', () => {
-    const chosen = SIZES.flatMap((a) =>
-      SIZES.flatMap((b) => [0.1, 100, 1e6].map((mbit) => choose(a, b, mbit))),
-    );
-    expect(chosen).not.toContain('gbf');
+  test.each(Object.keys(NAMED_ONLY))('loses nothing by leaving out %s', async (name) => {
+    const methods = { ...METHODS, [name]: await loadMethod(name) };
+    const sizes = SIZES.filter((size) => size <= methods[name].maxItems);
+    const plans = sizes.flatMap((a) => sizes.flatMap((b) => [0.1, 100, 1e6].map((mbit) => plan(a, b, mbit))));
+    expect(plans.map((each) => cheapestMethod(methods, Object.keys(methods), each))).not.toContain(name);
   });
 });

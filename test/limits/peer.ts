@@ -1,4 +1,5 @@
-import { Hello, Ready } from '../../ts/pair/session/handshake.ts';
+import { Hello, Opening } from '../../ts/pair/session/greeting.ts';
+import { Ready } from '../../ts/pair/session/handshake.ts';
 import { handled } from '../../ts/runtime/index.ts';
 import { Link } from '../../ts/wire/index.ts';
 
@@ -8,6 +9,7 @@ export function agreeableGreeting(channel, ready?) {
   const greet = async () => {
     const hello = await main.receive(Hello, { atMost: 1000 });
     await main.send(Hello, { ...hello, receives: !hello.receives });
+    await main.send(Opening, await main.receive(Opening, { atMost: 1000 }));
     if (ready) await main.send(Ready, ready);
   };
   return handled(greet());

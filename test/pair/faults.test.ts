@@ -5,24 +5,11 @@ import { cardinality, shares, sum, union } from '../../ts/pair/index.ts';
 import { Ready } from '../../ts/pair/session/handshake.ts';
 import { restoreKey } from '../../ts/pair/union/key-form.ts';
 import { PsiError } from '../../ts/runtime/index.ts';
-import { decodeFrame, encodeFrame } from '../../ts/wire/frames.ts';
 import { expectNoWasmLeak } from '../support/guards.ts';
-import { codes, failures } from './support.ts';
+import { claiming, codes, failures } from './support.ts';
 
 const [theirs, mine] = [[...'abc'], [...'bcde']];
 const values = { v: [1, 2, 3] };
-
-/** A sender's channel that announces another size or other terms. */
-const claiming = (channel, claim) => ({
-  receive: () => channel.receive(),
-  close: () => channel.close(),
-  send(bytes: Uint8Array) {
-    const frame = decodeFrame(bytes);
-    if (frame.kind !== 'message' || frame.tag !== Ready.tag) return channel.send(bytes);
-    const payload = Ready.encode({ ...Ready.decode(frame.payload), ...claim });
-    return channel.send(encodeFrame({ ...frame, payload, length: payload.length }));
-  },
-});
 
 const column = { name: 'v', decimals: 0, bits: 64 };
 
@@ -51,7 +38,7 @@ test.each([
 ])('a sender that claims %s is refused in the handshake', async (_name, operation, options, claim, code) => {
   const phases = new Set<string>();
   const errors = await failures(
-    (channel) => operation.send(claiming(channel, claim), theirs, options),
+    (channel) => operation.send(claiming(channel, Ready, claim), theirs, options),
     (channel) => operation.receive(channel, mine, { onProgress: ({ phase }) => phases.add(phase) }),
   );
   expect(codes(errors)).toEqual([code, code]);

@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import * as entry from '../../ts/pair/index.ts';
-import { Hello } from '../../ts/pair/session/handshake.ts';
+import { FirstHello } from '../../ts/pair/session/greeting.ts';
 import { fromHex, handled } from '../../ts/runtime/index.ts';
 import { encodeFrame } from '../../ts/wire/frames.ts';
 import { channelPair } from '../../ts/wire/index.ts';
@@ -34,9 +34,9 @@ describe.each(['send', 'receive'])('version 1 of the handshake, for the side tha
       await Promise.allSettled([result]);
 
       const [hello, ...rest] = messagesOf(sent);
-      const old = Hello.decode(oldHello.bytes);
+      const old = FirstHello.decode(oldHello.bytes);
       expect(hello.tag).toBe(oldHello.tag);
-      expect(Hello.decode(hello.bytes)).toMatchObject({
+      expect(FirstHello.decode(hello.bytes)).toMatchObject({
         ...old,
         versions: { least: 1 },
         knownMethods: expect.arrayContaining(old.knownMethods),

@@ -2,8 +2,14 @@ import { blake3 } from '@noble/hashes/blake3.js';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { CHARACTERISTIC_METHODS } from '../../ts/pair/characteristic/index.ts';
 import { cardinality, intersection, shares, sum, union } from '../../ts/pair/index.ts';
-import { Hello } from '../../ts/pair/session/handshake.ts';
-import { defineOperation, readColumns, toMatches, VALUE_OPTIONS } from '../../ts/pair/session/index.ts';
+import { Hello } from '../../ts/pair/session/greeting.ts';
+import {
+  defineOperation,
+  known,
+  readColumns,
+  toMatches,
+  VALUE_OPTIONS,
+} from '../../ts/pair/session/index.ts';
 import { concatBytes, PsiError, utf8, withRun } from '../../ts/runtime/index.ts';
 import { channelPair, expect as expectMessage, send } from '../../ts/wire/index.ts';
 import { expectNoWasmLeak } from '../support/guards.ts';
@@ -18,8 +24,8 @@ const methods = {
   heavy: costing(1e8, 1),
   slow: costing(1e3, 10),
   small: costing(0, 0, 2),
-  weak: { ...costing(0, 0), bothMustName: true },
 };
+const namedOnly = { weak: async () => ({ ...costing(0, 0), bothMustName: true }) };
 
 /** Has no messages of its own, and returns what the session gave it. */
 const echo = {
@@ -28,10 +34,10 @@ const echo = {
   prepare: (keys, options, run) => options.values && readColumns(run, keys, options),
   async *role({ keys, run, ...session }, columns) {
     yield* [];
-    return { ...session, keys: { ...keys, digests: keys.digests.slice() }, columns };
+    return known({ ...session, keys: { ...keys, digests: keys.digests.slice() }, columns });
   },
 };
-const probe = defineOperation({ name: 'probe', methods, allowsMutual: true }, echo, echo);
+const probe = defineOperation({ name: 'probe', methods, namedOnly, allowsMutual: true }, echo, echo);
 const three = [...'abc'];
 
 const failWith = (senderOptions, receiverOptions = {}, theirs: unknown = three, operation = probe) =>
@@ -230,7 +236,7 @@ describe('bad input', () => {
     [sum, { values: {} }],
     [shares, {}],
     [shares, { values: {} }],
-    [union, { mutual: true }],
+    [shares, { items: true, mutual: true }],
   ])('covers missing columns, and mutual where there is none (%#)', async (operation, options) => {
     expect(codes(await failWith(options, {}, three, operation))).toEqual(['INVALID_INPUT', 'INVALID_INPUT']);
   });
@@ -304,6 +310,7 @@ describe('the channel', () => {
     const [sent, received] = frames.map((list) => concatBytes(list).length);
     expect(sender.stats).toEqual({
       method: 'dh',
+      security: 'semi-honest',
       bytesSent: sent,
       bytesReceived: received,
       ms: expect.any(Number),
@@ -367,13 +374,15 @@ describe('the channel', () => {
   });
 });
 
-test("the handshake's layout is that of version 1", async () => {
+test("the handshake's layout is that of version 1, with two more fields and the openings", async () => {
   const { frames } = await pair(sum, three, three, { method: 'dh' }, { values: { v: [1, 2, 3] } });
   const text = (value: string) =>
     `${value.length.toString(16).padStart(2, '0')}000000${Buffer.from(value).toString('hex')}`;
-  const [hello, ready] = messagesOf(frames[0]).map(({ bytes }) => Buffer.from(bytes).toString('hex'));
+  const [hello, opening, ready] = messagesOf(frames[0]).map(({ bytes }) =>
+    Buffer.from(bytes).toString('hex'),
+  );
   const fields = [
-    '01000100',
+    '01000200',
     text('sum'),
     '00',
     text('dh'),
@@ -384,6 +393,7 @@ test("the handshake's layout is that of version 1", async () => {
     '00',
     '0000000000005940',
   ];
-  expect(hello.slice(0, -64)).toBe(fields.join(''));
+  expect(hello).toMatch(new RegExp(`^${fields.join('')}.{64}00.{64}$`));
+  expect(opening).toHaveLength(64);
   expect(ready).toBe(`03000000${text('[{"name":"v","decimals":0,"bits":64}]')}`);
 });

@@ -1,3 +1,5 @@
+import { FirstHello } from '../../ts/pair/session/greeting.ts';
+import { decodeFrame, encodeFrame } from '../../ts/wire/frames.ts';
 import { channelPair } from '../../ts/wire/index.ts';
 import { recording } from '../support/roles.ts';
 
@@ -29,3 +31,36 @@ export const openItems = ({ sender, receiver }): Buffer[] =>
   sender.itemShares.map((share, row) =>
     Buffer.from(share.map((byte, at) => byte ^ receiver.itemShares[row][at])),
   );
+
+/**
+ * A channel of a party that deviates. `change` gets each of its messages of one type, and their number so far.
+ * It sees the first frame only, and gives the messages to send in its place.
+ */
+export function altering(
+  channel,
+  message,
+  change: (bytes: Uint8Array, nth: number) => Uint8Array | Uint8Array[],
+) {
+  let seen = 0;
+  return {
+    ...channel,
+    receive: () => channel.receive(),
+    close: () => channel.close(),
+    async send(bytes: Uint8Array) {
+      const frame = decodeFrame(bytes);
+      if (frame.kind !== 'message' || frame.tag !== message.tag) return channel.send(bytes);
+      for (const payload of [change(frame.payload.slice(), seen++)].flat()) {
+        const length = frame.length + payload.length - frame.payload.length;
+        await channel.send(encodeFrame({ ...frame, payload, length }));
+      }
+    },
+  };
+}
+
+/** A channel that changes some fields of one message. */
+export const claiming = (channel, message, claim: object) =>
+  altering(channel, message, (bytes) => message.encode({ ...message.decode(bytes), ...claim }));
+
+/** A party that greets as the first release does. */
+export const speakingVersion1 = (channel) =>
+  claiming(channel, FirstHello, { versions: { least: 1, most: 1 } });

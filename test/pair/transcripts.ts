@@ -8,6 +8,7 @@ import { Powers, Result } from '../../ts/pair/intersection/fhe/messages.ts';
 import { channelPair } from '../../ts/wire/index.ts';
 import { seedDraws } from '../support/chance.ts';
 import { messagesOf, recording } from '../support/roles.ts';
+import { speakingVersion1 } from './support.ts';
 
 const operations = { ...entry };
 
@@ -140,7 +141,7 @@ export async function transcribe(given: Case) {
   } = given;
   fixChance();
   const common = Math.min(sizes[0] >> 1, sizes[1]);
-  const channels = channelPair().map(recording);
+  const channels = channelPair().map(speakingVersion1).map(recording);
   const results = await Promise.all(
     ['send', 'receive'].map((role, side) => {
       const numbers = Array.from({ length: sizes[side] }, (_, at) =>

@@ -35,8 +35,13 @@ export interface Match {
   label?: Item;
 }
 
+/** Whether a pairing holds against a peer that deviates from the protocol, or only against one that follows it. */
+export type Security = 'malicious' | 'semi-honest';
+
 export interface Stats {
   method: string;
+  /** What a pairing's method holds against. A lookup has none. */
+  security?: Security;
   bytesSent: number;
   bytesReceived: number;
   ms: number;

@@ -8,19 +8,26 @@ import {
   reportCount,
   sendCharacteristic,
 } from '../characteristic/index.ts';
-import { defineOperation, type Operation, type PairOptions, type Session } from '../session/index.ts';
+import {
+  defineOperation,
+  known,
+  type Operation,
+  type Outcome,
+  type PairOptions,
+  type Session,
+} from '../session/index.ts';
 
-async function* sender(session: Session): Role<{ count?: number }> {
+async function* sender(session: Session): Role<Outcome<{ count?: number }>> {
   yield* sendCharacteristic(session, session.keys.digests);
-  return session.mutual ? { count: yield* learnCount(session) } : {};
+  return known(session.mutual ? { count: yield* learnCount(session) } : {});
 }
 
-async function* receiver(session: Session): Role<{ count: number } | (() => Promise<{ count: number }>)> {
+async function* receiver(session: Session): Role<Outcome<{ count: number }>> {
   const characteristic = yield* deferCharacteristic(session, session.keys.digests);
   if (!session.mutual) return async () => ({ count: countBits(await characteristic()) });
   const count = countBits(await characteristic());
   yield* reportCount(count);
-  return { count };
+  return known({ count });
 }
 
 /** The receiver learns how many keys the sides share, but not which. With `mutual`, so does the sender. */

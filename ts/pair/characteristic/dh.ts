@@ -2,10 +2,11 @@
 import { TagMatcher } from '../../blocks/bins/index.ts';
 import { presentBits } from '../../blocks/rows.ts';
 import type { Role } from '../../wire/index.ts';
+import type { Outcome } from '../session/index.ts';
 import { dhCost, receiveTags, sendTags } from './dh-tags.ts';
 import type { CharacteristicMethod, Setting } from './method.ts';
 
-async function* receive(setting: Setting, digests: Uint8Array): Role<() => Promise<Uint8Array>> {
+async function* receive(setting: Setting, digests: Uint8Array): Role<Outcome<Uint8Array>> {
   const { run, senderSize } = setting;
   const { width, own, theirs } = yield* receiveTags(setting, digests);
   return async () => {

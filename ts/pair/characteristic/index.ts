@@ -3,7 +3,7 @@
 import { randomPermutation } from '../../blocks/bins/index.ts';
 import { bytesForBits } from '../../blocks/bits.ts';
 import type { Role } from '../../wire/index.ts';
-import { eitherIsEmpty } from '../session/index.ts';
+import { eitherIsEmpty, type Outcome } from '../session/index.ts';
 import { dhCharacteristic } from './dh.ts';
 import type { CharacteristicMethod, Setting } from './method.ts';
 import { switchingCharacteristic } from './switching.ts';
@@ -18,14 +18,11 @@ export async function* sendCharacteristic(setting: Setting, digests: Uint8Array)
   return yield* CHARACTERISTIC_METHODS[setting.method].send(setting, digests);
 }
 
-/** Returns a function for the bits, which can wait until after the exchange, where the sender cannot time it. */
-export async function* deferCharacteristic(
-  setting: Setting,
-  digests: Uint8Array,
-): Role<() => Promise<Uint8Array>> {
+/** The bits can wait until after the exchange, where the sender cannot time it. */
+export async function* deferCharacteristic(setting: Setting, digests: Uint8Array): Role<Outcome<Uint8Array>> {
   if (eitherIsEmpty(setting)) return async () => new Uint8Array(bytesForBits(setting.senderSize));
   const bits = yield* CHARACTERISTIC_METHODS[setting.method].receive(setting, digests);
-  return async () => setting.run.secret(typeof bits === 'function' ? await bits() : bits);
+  return async () => setting.run.secret(await bits());
 }
 
 export async function* receiveCharacteristic(setting: Setting, digests: Uint8Array): Role<Uint8Array> {

@@ -1,5 +1,5 @@
 import type { Role } from '../../wire/index.ts';
-import type { Method, Session } from '../session/index.ts';
+import type { Method, Outcome, Session } from '../session/index.ts';
 
 /** What a permuted characteristic needs of a session. */
 export type Setting = Pick<
@@ -14,9 +14,6 @@ export type Setting = Pick<
 export interface CharacteristicMethod extends Method<unknown> {
   /** Returns a uniformly random order of the sender's digests. */
   send(setting: Setting, digests: Uint8Array): Role<Uint32Array>;
-  /**
-   * Returns a bit for each place in that order, set where the receiver holds that digest too. Where the time
-   * to find them depends on them, it returns a function that does.
-   */
-  receive(setting: Setting, digests: Uint8Array): Role<Uint8Array | (() => Promise<Uint8Array>)>;
+  /** Gives a bit for each place in that order, set where the receiver holds that digest too. */
+  receive(setting: Setting, digests: Uint8Array): Role<Outcome<Uint8Array>>;
 }

@@ -66,11 +66,11 @@ export function parseWidth(width: unknown): number {
   throw protocolError('its keys have an impossible length');
 }
 
-/** Both sides hold all of the sender's rows at once. */
-export function checkTableSize(rows: number, width: number): void {
+/** Both sides hold all of the owner's rows at once. */
+export function checkTableSize(rows: number, width: number, owner = 'sender'): void {
   if (rows * width <= MAX_TABLE_BYTES) return;
   throw new PsiError(
     'LIMIT',
-    `The sender's ${rows} rows take ${width} bytes each, padded to the longest, and a run holds at most ${MAX_TABLE_BYTES} bytes. Split the sender's set, or shorten its rows.`,
+    `The ${owner}'s ${rows} rows take ${width} bytes each, padded to the longest, and a run holds at most ${MAX_TABLE_BYTES} bytes. Split the ${owner}'s set, or shorten its rows.`,
   );
 }

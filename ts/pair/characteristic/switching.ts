@@ -20,7 +20,7 @@ import {
 } from '../../blocks/switching/index.ts';
 import { handled, randomBytes } from '../../runtime/index.ts';
 import type { Role } from '../../wire/index.ts';
-import { DIGEST_BYTES, deriveSeed, digestRows, type Plan } from '../session/index.ts';
+import { DIGEST_BYTES, deriveSeed, digestRows, known, type Outcome, type Plan } from '../session/index.ts';
 import type { CharacteristicMethod, Setting } from './method.ts';
 
 const OPRF_ROW_BYTES = 56;
@@ -69,7 +69,7 @@ async function* send(setting: Setting, digests: Uint8Array): Role<Uint32Array> {
   return order;
 }
 
-async function* receive(setting: Setting, digests: Uint8Array): Role<Uint8Array> {
+async function* receive(setting: Setting, digests: Uint8Array): Role<Outcome<Uint8Array>> {
   const { run, senderSize: count } = setting;
   const shape = networkShape(count);
   const { inputs: bins, width } = shape;
@@ -87,7 +87,7 @@ async function* receive(setting: Setting, digests: Uint8Array): Role<Uint8Array>
   // Steps 7 and 9.
   const ots = yield* openOtSender(run);
   const shares = yield* holdRows(run, ots, shape, secrets);
-  return run.secret(yield* receiveEquality(run, { count, width }, shares));
+  return known(run.secret(yield* receiveEquality(run, { count, width }, shares)));
 }
 
 function cost({ senderSize, receiverSize, bandwidth }: Plan<unknown>): Cost {

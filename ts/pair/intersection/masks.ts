@@ -4,7 +4,7 @@ import { gatherRows, NONE, randomPermutation, TagMatcher } from '../../blocks/bi
 import { forEachIndex } from '../../blocks/loop.ts';
 import { handled, ignore } from '../../runtime/index.ts';
 import { expect, message, type Role, send } from '../../wire/index.ts';
-import { digestRows, type Plan, type Session } from '../session/index.ts';
+import { digestRows, known, type Outcome, type Plan, type Session } from '../session/index.ts';
 import type { Membership } from './method.ts';
 import { learnRows, reportBytes, reportRows } from './report.ts';
 
@@ -81,7 +81,7 @@ export async function* receiveMasks(
   own: Uint8Array,
   table?: Uint32Array,
   unmask?: (masks: Uint8Array, firstRow: number) => Promise<Uint8Array>,
-): Role<Membership | (() => Promise<Membership>)> {
+): Role<Outcome<Membership>> {
   const { run, keys, senderSize } = session;
   const width = maskBytes(session, layout);
   discard(keys.digests);
@@ -131,5 +131,5 @@ export async function* receiveMasks(
   if (!session.mutual) return async () => (await match()).membership;
   const { membership, positions } = await match();
   yield* reportRows(session, positions, layout.ways);
-  return membership;
+  return known(membership);
 }

@@ -1,5 +1,5 @@
 import type { Role } from '../../wire/index.ts';
-import type { Method, Session } from '../session/index.ts';
+import type { Method, Outcome, Session } from '../session/index.ts';
 
 /** A byte for each of a side's distinct keys: 1 where the peer holds it too. */
 export type Membership = Uint8Array;
@@ -8,6 +8,5 @@ export type Membership = Uint8Array;
 export interface IntersectionMethod extends Method {
   /** Has a result only in a mutual run. */
   send(session: Session): Role<Membership | undefined>;
-  /** May return a function that does the matching after the exchange, where the sender cannot time it. */
-  receive(session: Session): Role<Membership | (() => Promise<Membership>)>;
+  receive(session: Session): Role<Outcome<Membership>>;
 }

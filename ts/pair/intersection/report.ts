@@ -6,7 +6,7 @@ import { NONE, type Rows } from '../../blocks/bins/index.ts';
 import { bytesForBits } from '../../blocks/bits.ts';
 import { forEachIndex } from '../../blocks/loop.ts';
 import { expect, message, type Role, send } from '../../wire/index.ts';
-import type { Session } from '../session/index.ts';
+import { known, type Outcome, type Session } from '../session/index.ts';
 import { findOwnRows } from './find-rows.ts';
 import type { Membership } from './method.ts';
 
@@ -27,15 +27,11 @@ export async function* reportRows(session: Session, positions: Uint32Array, tags
 }
 
 /** The receiver's last step, once it has the sender's rows. Unless it must report, it matches after the exchange. */
-export async function* matchRows(
-  session: Session,
-  own: Rows,
-  theirs: Uint8Array,
-): Role<Membership | (() => Promise<Membership>)> {
+export async function* matchRows(session: Session, own: Rows, theirs: Uint8Array): Role<Outcome<Membership>> {
   if (!session.mutual) return async () => (await findOwnRows(session.run, own, theirs)).membership;
   const { membership, positions } = await findOwnRows(session.run, own, theirs);
   yield* reportRows(session, positions);
-  return membership;
+  return known(membership);
 }
 
 /** `order[row]` is the number of the key in that row. Has no result unless the run is mutual. */

@@ -30,7 +30,7 @@ export const switching: IntersectionMethod = {
   async *receive(session) {
     const { keys } = session;
     const characteristic = yield* switchingCharacteristic.receive(session, keys.digests);
-    const { data } = yield* takeRows(session, characteristic, DIGEST_BYTES);
+    const { data } = yield* takeRows(session, await characteristic(), DIGEST_BYTES);
     return yield* matchRows(session, digestRows(keys), data);
   },
 };

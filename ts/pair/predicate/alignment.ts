@@ -5,13 +5,13 @@ import type { Role } from '../../wire/index.ts';
 import type { CuckooBins } from '../intersection/cuckoo-bins.ts';
 import type { MaskLayout } from '../intersection/masks.ts';
 import type { Membership } from '../intersection/method.ts';
-import type { Session } from '../session/index.ts';
+import type { Outcome, Session } from '../session/index.ts';
 
 /** The sender has a tag for each of a key's three bins. */
 export const LAYOUT: MaskLayout = { ways: 3, batch: 1 << 14 };
 
 /** Which of the receiver's keys match, or how to find that out after the exchange. */
-export type Found = Membership | (() => Promise<Membership>);
+export type Found = Outcome<Membership>;
 
 /** The session as plain intersection's steps take it. */
 export const plain = (session: Session<unknown>): Session => ({ ...session, agreed: undefined });

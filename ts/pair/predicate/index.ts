@@ -6,7 +6,9 @@ import {
   defineOperation,
   eitherIsEmpty,
   type KeySet,
+  known,
   type Operation,
+  type Outcome,
   type PairOptions,
   readColumns,
   type Session,
@@ -50,22 +52,22 @@ function prepare(keys: KeySet, options: PredicateOptions, run: Run): Input {
   return options.values === undefined ? {} : { columns: readColumns(run, keys, options) };
 }
 
-async function* sender(session: Session<Agreed>, { columns, clauses = [] }: Input): Role<object> {
+async function* sender(session: Session<Agreed>, { columns, clauses = [] }: Input): Role<Outcome<object>> {
   const tests = columns ? [] : withBounds(session.agreed, clauses);
   if (!eitherIsEmpty(session))
     yield* columns ? sendWithValues(session, columns) : sendWithWhere(session, tests);
-  return {};
+  return known({});
 }
 
 async function* receiver(
   session: Session<Agreed>,
   { columns, clauses = [] }: Input,
-): Role<() => Promise<{ matches: Match[] }>> {
+): Role<Outcome<{ matches: Match[] }>> {
   const tests = columns ? [] : withBounds(session.agreed, clauses);
   if (eitherIsEmpty(session)) return async () => ({ matches: [] });
   const found = yield* columns ? receiveWithValues(session, columns) : receiveWithWhere(session, tests);
   return async () => {
-    const membership = typeof found === 'function' ? await found() : found;
+    const membership = await found();
     return { matches: await toMatches(session.run, session.keys, (key) => membership[key] === 1) };
   };
 }

@@ -14,7 +14,13 @@ import {
   sendCharacteristic,
   takeRows,
 } from '../characteristic/index.ts';
-import { defineOperation, type Operation, type PairOptions, type Session } from '../session/index.ts';
+import {
+  defineOperation,
+  type Operation,
+  type Outcome,
+  type PairOptions,
+  type Session,
+} from '../session/index.ts';
 import { drawIdentifiers, ID_BYTES } from './sloppy-oprf.ts';
 
 // Sorted, since "mine, then yours" would show the sender which of its identifiers the receiver holds.
@@ -28,8 +34,6 @@ export interface PrivateIdResult {
   /** The identifiers of both sides' keys, sorted. */
   universe: string[];
 }
-
-type Finish = () => Promise<PrivateIdResult>;
 
 /** Decodes many at once, which is several times as fast as joining each one's digits. */
 async function toHexStrings(run: Run, identifiers: Uint8Array): Promise<string[]> {
@@ -71,7 +75,7 @@ async function resultOf(
   return { ids, universe };
 }
 
-async function* sender(session: Session): Role<Finish> {
+async function* sender(session: Session): Role<Outcome<PrivateIdResult>> {
   const own = yield* drawIdentifiers(session, 'sender');
   const order = yield* sendCharacteristic(session, own);
   yield* offerRows(session, own, ID_BYTES, order);
@@ -80,7 +84,7 @@ async function* sender(session: Session): Role<Finish> {
   return () => resultOf(session, own, universe);
 }
 
-async function* receiver(session: Session): Role<Finish> {
+async function* receiver(session: Session): Role<Outcome<PrivateIdResult>> {
   const { run, senderSize } = session;
   const own = yield* drawIdentifiers(session, 'receiver');
   const characteristic = yield* receiveCharacteristic(session, own);

@@ -1,8 +1,9 @@
-export { mismatch } from './handshake.ts';
+export { mismatch } from './greeting.ts';
 export { DIGEST_BYTES, digestRows } from './key-set.ts';
 export { toMatches } from './matches.ts';
 export { eitherIsEmpty } from './method.ts';
 export { defineOperation } from './operation.ts';
+export { known, type Outcome } from './outcome.ts';
 export { deriveSeed } from './seeds.ts';
 export type * from './types.ts';
 export {

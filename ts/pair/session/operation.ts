@@ -18,9 +18,10 @@ import {
   withRun,
 } from '../../runtime/index.ts';
 import { drive, Link, type Stream } from '../../wire/index.ts';
-import { greet, type Party, settle } from './handshake.ts';
+import { greet, type Party } from './greeting.ts';
+import { settle } from './handshake.ts';
 import { readKeySet } from './key-set.ts';
-import { AUTO } from './method.ts';
+import { AUTO, methodNames, requireMalicious } from './method.ts';
 import type { Operation, OperationSpec, PairCall, PairOptions, Session, Side } from './types.ts';
 
 /** How long a live peer may take to read its keys. */
@@ -28,11 +29,13 @@ const READING_PATIENCE_MS = 3_600_000;
 /** A step may keep the other side waiting for this many times the estimate of the whole run. */
 const SLOWDOWN = 20;
 
-function optionChecks<Agreed>({ name, methods, allowsMutual }: OperationSpec<Agreed>): Checks {
+function optionChecks<Agreed>(spec: OperationSpec<Agreed>): Checks {
+  const { name, allowsMutual } = spec;
   const refused = { ...is.oneOf(false), expected: `left out, since ${name} has no mutual form` };
   return {
     ...RUN_OPTIONS,
-    method: is.oneOf(AUTO, ...Object.keys(methods)),
+    method: is.oneOf(AUTO, ...methodNames(spec)),
+    security: is.oneOf('malicious', 'semi-honest'),
     normalize: is.anything,
     bandwidth: is.positive,
     mutual: allowsMutual ? is.boolean : refused,
@@ -47,7 +50,7 @@ async function openSession<Options extends PairOptions, Input, Agreed>(
   side: Side<Options, Input, unknown, Agreed>,
   source: Source<Key>,
 ): Promise<[Session<Agreed>, Input]> {
-  const { spec, options } = party;
+  const { options } = party;
   const greeting = drive(stream, greet(run, party), run);
   const seed = handled(greeting.then((greeted) => greeted.seed));
   const read = async (): Promise<[Session['keys'], Input]> => {
@@ -59,9 +62,10 @@ async function openSession<Options extends PairOptions, Input, Agreed>(
   const usualPatience = stream.patienceMs;
   stream.patienceMs = READING_PATIENCE_MS;
   const plan = await drive(stream, settle(party, greeted, keys.count, side.terms?.(input) ?? null), run);
-  const { seconds } = spec.methods[plan.method].cost(plan);
+  const method = greeted.candidates[plan.method];
+  const { seconds } = method.cost(plan);
   stream.patienceMs = usualPatience + SLOWDOWN * 1000 * seconds;
-  return [{ ...plan, run, seed: greeted.seed, keys }, input];
+  return [{ ...plan, run, security: method.security ?? 'semi-honest', seed: greeted.seed, keys }, input];
 }
 
 function defineCall<Options extends PairOptions, Input, Result, Agreed>(
@@ -78,6 +82,7 @@ function defineCall<Options extends PairOptions, Input, Result, Agreed>(
     try {
       const options = { ...checkOptions(given, { ...optionChecks(spec), ...side.options }) } as Options;
       stopListening = onAbort(options.signal, keepLocal);
+      if (options.security === 'malicious') requireMalicious(spec, options.method);
       checkSource(keys, 'keys');
       side.check?.(options, Array.isArray(keys) ? keys.length : undefined);
       return await withRun(options, async (run) => {
@@ -85,12 +90,13 @@ function defineCall<Options extends PairOptions, Input, Result, Agreed>(
         const outcome = await drive(link.main, side.role(session, input), run);
         await link.main.end();
         ended = true;
-        const result = typeof outcome === 'function' ? await (outcome as () => Result)() : outcome;
+        const result = await outcome();
+        const { method, security } = session;
         const { bytesSent, bytesReceived } = link;
         const ms = performance.now() - began;
         return {
           ...result,
-          stats: { method: session.method, bytesSent, bytesReceived, ms, skipped: session.keys.skipped },
+          stats: { method, security, bytesSent, bytesReceived, ms, skipped: session.keys.skipped },
         };
       });
     } catch (error) {

@@ -1,13 +1,26 @@
 import type { Cost } from '../../blocks/cost.ts';
 import type { KeyBatch } from '../../blocks/keys/index.ts';
-import type { Channel, Checks, Key, Normalize, Run, RunOptions, Source, Stats } from '../../runtime/index.ts';
+import type {
+  Channel,
+  Checks,
+  Key,
+  Normalize,
+  Run,
+  RunOptions,
+  Security,
+  Source,
+  Stats,
+} from '../../runtime/index.ts';
 import type { Role } from '../../wire/index.ts';
+import type { Outcome } from './outcome.ts';
 
 export interface PairOptions extends RunOptions {
   /**
-   * Default 'auto'. One side may name it; two different names are a MISMATCH. Under 'auto' the receiver
-   * decides, and methods differ in what a peer that deviates can learn: name one to rule out the others.
+   * The least that this side accepts; default 'semi-honest'. With 'malicious', every weaker method,
+   * operation or release is a MISMATCH, before any key is used. Only `intersection` offers it.
    */
+  security?: Security;
+  /** Default 'auto', where the receiver decides. One side may name it; two different names are a MISMATCH. */
   method?: string;
   /** Must be equal on both sides. */
   normalize?: Normalize;
@@ -75,6 +88,7 @@ export interface Plan<Agreed = undefined> extends Sizes {
 export interface Session<Agreed = undefined> extends Plan<Agreed> {
   readonly run: Run;
   readonly method: string;
+  readonly security: Security;
   /** 32 public bytes, fresh for the run, to which both sides contributed. */
   readonly seed: Uint8Array;
   readonly keys: KeySet;
@@ -84,7 +98,9 @@ export interface Method<Agreed = undefined> {
   cost(plan: Plan<Agreed>): Cost;
   /** The most distinct keys on either side. */
   readonly maxItems: number;
-  /** Runs only if both sides name it, and never by 'auto'. */
+  /** Default 'semi-honest'. */
+  readonly security?: Security;
+  /** For a method under `namedOnly`: one side's naming it is not enough. */
   readonly bothMustName?: boolean;
 }
 
@@ -98,17 +114,18 @@ export interface Side<Options, Input, Result, Agreed = undefined> {
   /** Checks and shapes this side's private input, once the keys are read. */
   prepare?(keys: KeySet, options: Options, run: Run): Input | Promise<Input>;
   terms?(input: Input): Terms;
-  /** May return a function for the result, which runs after the exchange, where the peer cannot time it. */
-  role(session: Session<Agreed>, input: Input): Role<Result | (() => Result | Promise<Result>)>;
+  role(session: Session<Agreed>, input: Input): Role<Outcome<Result>>;
 }
 
 export interface OperationSpec<Agreed = undefined> {
   readonly name: string;
   readonly methods: Readonly<Record<string, Method<Agreed>>>;
+  /** Methods that 'auto' never takes, each with how to load it. */
+  readonly namedOnly?: Readonly<Record<string, () => Promise<Method<Agreed>>>>;
   readonly allowsMutual?: boolean;
   /**
    * Runs on both sides with the same arguments, one of which is the peer's unchecked JSON. Throws PROTOCOL
    * for a malformed one, MISMATCH or INVALID_INPUT for two that do not fit together, and LIMIT for too much work.
    */
-  agree?(senderTerms: unknown, receiverTerms: unknown, sizes: Sizes): Agreed;
+  agree?(senderTerms: unknown, receiverTerms: unknown, plan: Omit<Plan, 'agreed'>): Agreed;
 }

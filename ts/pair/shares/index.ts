@@ -31,6 +31,7 @@ import {
   type KeySet,
   mismatch,
   type Operation,
+  type Outcome,
   type PairOptions,
   parseColumnTerms,
   readWideColumns,
@@ -58,13 +59,11 @@ interface Table {
   readonly keyBytes: number;
 }
 
-type Finish = () => Promise<SharesResult>;
-
 function networkShape({ senderSize, agreed: layout }: Session<Layout>, count: number): NetworkShape {
   return { inputs: senderSize, outputs: count, width: rowBytes(layout), added: layout.columns.length };
 }
 
-async function* sender(session: Session<Layout>, { columns }: Table): Role<Finish> {
+async function* sender(session: Session<Layout>, { columns }: Table): Role<Outcome<SharesResult>> {
   const { run, keys, agreed: layout } = session;
   const order = yield* sendCharacteristic(session, keys.digests);
   const shape = networkShape(session, yield* learnCount(session));
@@ -77,7 +76,7 @@ async function* sender(session: Session<Layout>, { columns }: Table): Role<Finis
   return () => readRows(run, layout, shares, masks, 1n);
 }
 
-async function* receiver(session: Session<Layout>): Role<Finish> {
+async function* receiver(session: Session<Layout>): Role<Outcome<SharesResult>> {
   const { run, keys, senderSize, bandwidth, agreed: layout } = session;
   const characteristic = yield* receiveCharacteristic(session, keys.digests);
   const count = countBits(characteristic);

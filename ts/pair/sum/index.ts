@@ -28,7 +28,9 @@ import {
   decimalsOf,
   defineOperation,
   type KeySet,
+  known,
   type Operation,
+  type Outcome,
   type PairOptions,
   parseColumnTerms,
   readWideColumns,
@@ -89,7 +91,7 @@ function resultOf(columns: readonly ColumnTerms[], count: number, sums: readonly
   return { count, sums: named, decimals: decimalsOf(columns) };
 }
 
-async function* sender(session: SumSession, columns: WideColumn[]): Role<Partial<SumResult>> {
+async function* sender(session: SumSession, columns: WideColumn[]): Role<Outcome<Partial<SumResult>>> {
   const { run } = session;
   const transfers = transfersOf(session);
   const order = yield* sendCharacteristic(session, session.keys.digests);
@@ -105,12 +107,12 @@ async function* sender(session: SumSession, columns: WideColumn[]): Role<Partial
   });
   yield* send(PadTotals, await totals.read());
 
-  if (!session.mutual) return {};
+  if (!session.mutual) return known({});
   const count = yield* learnCount(session);
-  return resultOf(columns, count, readSums(yield* expect(Sums, { exactly: transfers.bytes })));
+  return known(resultOf(columns, count, readSums(yield* expect(Sums, { exactly: transfers.bytes }))));
 }
 
-async function* receiver(session: SumSession): Role<SumResult> {
+async function* receiver(session: SumSession): Role<Outcome<SumResult>> {
   const { run, senderSize, bandwidth, agreed: columns } = session;
   const transfers = transfersOf(session);
   const characteristic = yield* receiveCharacteristic(session, session.keys.digests);
@@ -128,7 +130,7 @@ async function* receiver(session: SumSession): Role<SumResult> {
     yield* reportCount(count);
     yield* send(Sums, writeSums(sums));
   }
-  return resultOf(columns, count, sums);
+  return known(resultOf(columns, count, sums));
 }
 
 function prepare(keys: KeySet, options: ValueOptions, run: Run): WideColumn[] {

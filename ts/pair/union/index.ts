@@ -1,6 +1,8 @@
-// The union (Garimella et al. 2021, Figure 8): the receiver takes the rows whose bit is clear.
+// The union (Garimella et al. 2021, Figure 8): the receiver takes the rows whose bit is clear. A mutual run
+// does that twice, the second time with the roles exchanged.
 
 import { bitAt } from '../../blocks/bits.ts';
+import type { Cost } from '../../blocks/cost.ts';
 import { forEachIndex } from '../../blocks/loop.ts';
 import { type Key, PsiError, type Run } from '../../runtime/index.ts';
 import type { Role } from '../../wire/index.ts';
@@ -18,16 +20,22 @@ import {
 } from '../characteristic/index.ts';
 import {
   defineOperation,
+  deriveSeed,
   type KeySet,
+  known,
   type Operation,
+  type Outcome,
   type PairOptions,
+  type Plan,
   type Session,
-  type Sizes,
 } from '../session/index.ts';
 import { formOf, heapBytes, restoreKey } from './key-form.ts';
 
-/** The sides agree on the width of the sender's padded keys. */
-type UnionSession = Session<number>;
+/** The width of each side's padded keys. The receiver's is 0 unless the run is mutual. */
+interface Widths {
+  readonly sender: number;
+  readonly receiver: number;
+}
 
 /** An engine that runs out of heap ends the process, and the sender decides how much `missing` takes. */
 const MAX_HEAP_BYTES = 2 ** 30;
@@ -35,21 +43,22 @@ const MAX_HEAP_BYTES = 2 ** 30;
 function tooManyMissing(): PsiError {
   return new PsiError(
     'LIMIT',
-    `The missing keys would take more than ${MAX_HEAP_BYTES} bytes as JavaScript values. Split the sender's set.`,
+    `The missing keys would take more than ${MAX_HEAP_BYTES} bytes as JavaScript values. Split the other side's set.`,
   );
 }
 
-async function* sender(session: UnionSession): Role<object> {
-  const { run, keys, agreed: width } = session;
+async function* offerKeys(session: Session<Widths>): Role {
+  const { run, keys } = session;
+  const width = session.agreed.sender;
   const rows = run.secret(new Uint8Array(keys.count * width));
   await writePaddedKeys(run, keys, rows, width, (position) => formOf(keys.items.at(position)));
   const order = yield* sendCharacteristic(session, keys.digests);
   yield* offerRows(session, rows, width, order);
-  return {};
 }
 
-async function* receiver(session: UnionSession): Role<() => Promise<{ missing: Key[] }>> {
-  const { run, keys, agreed: width } = session;
+async function* takeMissing(session: Session<Widths>): Role<Outcome<{ missing: Key[] }>> {
+  const { run, keys } = session;
+  const width = session.agreed.sender;
   const lacking = run.secret((yield* receiveCharacteristic(session, keys.digests)).map((byte) => ~byte));
   const { data, count } = yield* takeRows(session, lacking, width);
   return async () => {
@@ -68,20 +77,69 @@ async function* receiver(session: UnionSession): Role<() => Promise<{ missing: K
   };
 }
 
-function prepare(keys: KeySet, _options: PairOptions, run: Run): Promise<number> {
+/** The second half of a mutual run, in which the sender receives. */
+async function exchanged(session: Session<Widths>): Promise<Session<Widths>> {
+  const { senderSize, receiverSize, agreed } = session;
+  return {
+    ...session,
+    senderSize: receiverSize,
+    receiverSize: senderSize,
+    agreed: { sender: agreed.receiver, receiver: agreed.sender },
+    seed: await deriveSeed(session, 'union, exchanged'),
+  };
+}
+
+async function* sender(session: Session<Widths>): Role<Outcome<{ missing?: Key[] }>> {
+  yield* offerKeys(session);
+  return session.mutual ? yield* takeMissing(await exchanged(session)) : known({});
+}
+
+async function* receiver(session: Session<Widths>): Role<Outcome<{ missing: Key[] }>> {
+  const outcome = yield* takeMissing(session);
+  if (session.mutual) yield* offerKeys(await exchanged(session));
+  return outcome;
+}
+
+function widthOf(run: Run, keys: KeySet): Promise<number> {
   return paddedWidth(run, keys, (position) => formOf(keys.items.at(position)));
 }
 
-function agree(senderTerms: unknown, _receiverTerms: unknown, { senderSize }: Sizes): number {
-  const width = parseWidth(senderTerms);
-  checkTableSize(senderSize, width);
-  return width;
+function agree(senderTerms: unknown, receiverTerms: unknown, plan: Omit<Plan, 'agreed'>): Widths {
+  const widths = { sender: parseWidth(senderTerms), receiver: plan.mutual ? parseWidth(receiverTerms) : 0 };
+  checkTableSize(plan.senderSize, widths.sender);
+  checkTableSize(plan.receiverSize, widths.receiver, 'receiver');
+  return widths;
 }
 
-/** The receiver learns the sender's keys that it lacks, in random order, but not which of its own are shared. */
-export const union: Operation<PairOptions, object, PairOptions, { missing: Key[] }> =
-  /* @__PURE__ */ defineOperation(
-    { name: 'union', methods: CHARACTERISTIC_METHODS, agree },
-    { keep: () => ({ items: true, encodings: true }), prepare, terms: (width) => width, role: sender },
-    { role: receiver },
+function defineUnion(): Operation<PairOptions, { missing?: Key[] }, PairOptions, { missing: Key[] }> {
+  const methods = Object.entries(CHARACTERISTIC_METHODS).map(([name, method]) => {
+    const cost = (plan: Plan<Widths>): Cost => {
+      const there = method.cost(plan);
+      if (!plan.mutual) return there;
+      const back = method.cost({ ...plan, senderSize: plan.receiverSize, receiverSize: plan.senderSize });
+      return { bytes: there.bytes + back.bytes, seconds: there.seconds + back.seconds };
+    };
+    return [name, { maxItems: method.maxItems, cost }] as const;
+  });
+  return defineOperation(
+    { name: 'union', methods: Object.fromEntries(methods), allowsMutual: true, agree },
+    {
+      keep: () => ({ items: true, encodings: true }),
+      prepare: (keys, _options, run) => widthOf(run, keys),
+      terms: (width: number) => width,
+      role: sender,
+    },
+    {
+      keep: ({ mutual }) => ({ items: mutual, encodings: mutual }),
+      prepare: (keys, { mutual }, run) => (mutual ? widthOf(run, keys) : null),
+      terms: (width: number | null) => width,
+      role: receiver,
+    },
   );
+}
+
+/**
+ * The receiver learns the sender's keys that it lacks, in random order, but not which of its own are shared.
+ * With `mutual`, the sender learns the same of the receiver's.
+ */
+export const union = /* @__PURE__ */ defineUnion();

@@ -5,9 +5,9 @@ import type { Role } from '../../../wire/index.ts';
 import type { Session } from '../../session/index.ts';
 import type { IntersectionMethod } from '../method.ts';
 import { estimate, MAX_SMALL_ITEMS, sidesOf } from './cost.ts';
-import type { Outcome } from './roles.ts';
+import type { Learned } from './roles.ts';
 
-async function* play(session: Session, receives: boolean): Role<Outcome> {
+async function* play(session: Session, receives: boolean): Role<Learned> {
   const sides = sidesOf(session);
   if (sides.small > MAX_SMALL_ITEMS) {
     throw new PsiError(
@@ -28,8 +28,7 @@ export const fhe: IntersectionMethod = {
   },
 
   async *send(session) {
-    const outcome = yield* play(session, false);
-    return typeof outcome === 'function' ? await outcome() : outcome;
+    return await (yield* play(session, false))?.();
   },
 
   async *receive(session) {

@@ -21,7 +21,7 @@ import {
 } from '../../../blocks/switching/index.ts';
 import { expect, type Role, send } from '../../../wire/index.ts';
 import { offerRows, takeRows } from '../../characteristic/index.ts';
-import { DIGEST_BYTES, digestRows, type Session } from '../../session/index.ts';
+import { DIGEST_BYTES, digestRows, type Outcome, type Session } from '../../session/index.ts';
 import type { Membership } from '../method.ts';
 import { learnRows, matchRows } from '../report.ts';
 import { SHARE_BYTES, type Sides } from './cost.ts';
@@ -37,8 +37,8 @@ import {
 } from './plan.ts';
 import { askMasked } from './small-side.ts';
 
-/** A side's result, or a function that finds it after the exchange, or none. */
-export type Outcome = Membership | (() => Promise<Membership>) | undefined;
+/** A side that is not to learn the result has none. */
+export type Learned = Outcome<Membership> | undefined;
 
 const PLAN_BYTES = 256;
 
@@ -63,7 +63,7 @@ async function membershipOf(
   return membership;
 }
 
-export async function* smallSide(session: Session, sides: Sides): Role<Outcome> {
+export async function* smallSide(session: Session, sides: Sides): Role<Learned> {
   const { run, keys, bandwidth } = session;
   const plan = yield* expect(Announcement, { atMost: PLAN_BYTES });
   checkPlan(plan, sides);
@@ -94,10 +94,10 @@ export async function* smallSide(session: Session, sides: Sides): Role<Outcome> 
   yield* offerRows(withRows(session, count), keys.digests, DIGEST_BYTES, order);
   const ascending = order.map((_, row) => row);
   const reported = yield* learnRows(withRows(session, count), ascending);
-  return reported && (await membershipOf(session, count, (row) => (reported[row] ? order[row] : NONE)));
+  return reported && (() => membershipOf(session, count, (row) => (reported[row] ? order[row] : NONE)));
 }
 
-export async function* largeSide(session: Session, sides: Sides): Role<Outcome> {
+export async function* largeSide(session: Session, sides: Sides): Role<Learned> {
   const { run, keys } = session;
   const plan = planPairing(sides);
   checkMemory(plan, sides.large);

@@ -40,8 +40,8 @@ test('a peer may be silent for 30 s', async () => {
 
 test.each([
   ['start', 599, 600, 1, () => {}],
-  ['read its keys', 3598, 3600, 2, agreeableGreeting],
-  ['take a later step', 599, 660, 4, (channel) => agreeableGreeting(channel, { size: 1, terms: 'null' })],
+  ['read its keys', 3598, 3600, 3, agreeableGreeting],
+  ['take a later step', 599, 660, 5, (channel) => agreeableGreeting(channel, { size: 1, terms: 'null' })],
 ])('the peer of a pairing may take its time to %s', async (_, least, most, messagesBefore, peer) => {
   const [near, far] = channelPair().map(recording);
   void peer(far);

@@ -161,6 +161,22 @@ describe('sum', () => {
 });
 
 describe('union', () => {
+  test.each(METHODS)('by %s gives both sides the keys that they lack, if mutual', async (method) => {
+    for (const [theirs, mine] of [
+      [
+        ['a', 'b', 'c', 'a'],
+        ['c', 'd'.repeat(40), ['e', 'f']],
+      ],
+      [[], ['a']],
+      [['a'], []],
+    ]) {
+      const { sender, receiver } = await pair(union, theirs, mine, { method, mutual: true });
+      const lacking = (own, other) => [...new Set(other)].filter((key) => !own.includes(key)).sort();
+      expect(receiver.missing.sort()).toEqual(lacking(mine, theirs));
+      expect(sender.missing.sort()).toEqual(lacking(theirs, mine));
+    }
+  });
+
   test('returns keys of any length, in the form that the sender gave', async () => {
     const theirs = [
       '',

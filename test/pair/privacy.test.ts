@@ -217,7 +217,7 @@ test.each([
     ];
     const pieces = (frames: Uint8Array[]) =>
       messagesOf(frames)
-        .slice(2)
+        .slice(3)
         .flatMap(({ bytes }) => Buffer.from(bytes.subarray(-4096)).toString('hex').match(/.{32}/g) ?? []);
     const hashes = once.keys.map((key) => createHash('sha256').update(key).digest().subarray(0, 8));
     for (const side of [0, 1]) {

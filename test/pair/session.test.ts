@@ -141,7 +141,7 @@ describe('both sides get MISMATCH', () => {
     [/method/, { method: 'heavy' }, { method: 'slow' }],
     [/both sides name it/, { method: 'weak' }, {}],
     [/normalizers/, { normalize: 'email' }, {}],
-    [/normalizers/, { normalize: ['name', 'text'] }, { normalize: ['text', 'name'] }],
+    [/normalizers/, { normalize: ['name', 'text'] }, { normalize: 'name' }],
     [/mutual/, {}, { mutual: true }],
   ])('for %s', async (text, senderOptions, receiverOptions) => {
     for (const error of await failWith(senderOptions, receiverOptions, [])) {

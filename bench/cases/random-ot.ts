@@ -1,4 +1,5 @@
 // What the hot paths on random OTs share: two parties on one thread, and a floor from their symmetric work.
+
 import { ITERATION_GROUPS, USABLE_GROUPS } from '../../ts/blocks/random-ot/ferret-parameters.ts';
 import {
   type OtKind,
@@ -8,8 +9,8 @@ import {
   openOtSender,
   SILENT,
 } from '../../ts/blocks/random-ot/index.ts';
-import kernels from '../../ts/generated/kernels/silent.ts';
-import { type Run, scratch } from '../../ts/runtime/index.ts';
+import { symmetricRepeat } from '../../ts/generated/kernels/probes.ts';
+import type { Run } from '../../ts/runtime/index.ts';
 import { channelPair, drive, Link, type Role } from '../../ts/wire/index.ts';
 import { fastest } from '../harness/measure.ts';
 
@@ -32,10 +33,11 @@ export const describeWork = ({ hashes, streamBytes }: Work): string =>
 
 export async function floorOf(run: Run, { hashes, streamBytes }: Work): Promise<number> {
   const units = 4096;
-  const counts = [Math.round((units * hashes) / 4), Math.round((units * streamBytes) / 256)];
-  const { ms } = await fastest(5, () =>
-    run.call(kernels, 'silent_repeat', [...counts, scratch(32), scratch(256)]),
-  );
+  const counts = {
+    hashes: Math.round((units * hashes) / 4),
+    blocks: Math.round((units * streamBytes) / 256),
+  };
+  const { ms } = await fastest(5, () => symmetricRepeat(run, counts));
   return ms / units;
 }
 

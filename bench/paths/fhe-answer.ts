@@ -1,10 +1,10 @@
 import { powerCount, termCount } from '../../ts/blocks/fhe/index.ts';
-import kernels from '../../ts/generated/kernels/fhe.ts';
+import { fheRepeatButterflies } from '../../ts/generated/kernels/probes.ts';
 import { fheClient } from '../../ts/lookup/methods/fhe/client.ts';
 import { partsOf } from '../../ts/lookup/methods/fhe/plan.ts';
 import { type FheTable, fheSender } from '../../ts/lookup/methods/fhe/sender.ts';
 import { ID_BYTES } from '../../ts/lookup/set/records.ts';
-import { type Run, scratch, withRun } from '../../ts/runtime/index.ts';
+import { type Run, withRun } from '../../ts/runtime/index.ts';
 import { channelPair, drive, Link, type Role } from '../../ts/wire/index.ts';
 import { randomRecords, TUNING } from '../cases/fhe-records.ts';
 import { check, fastest } from '../harness/measure.ts';
@@ -24,7 +24,7 @@ async function floorMs(run: Run, table: FheTable): Promise<number> {
   const { degree } = table.plan.fhe;
   const butterflies = transformsOf(table) * degree * (Math.log2(degree) / 2 + 2);
   const timed = 1 << 25;
-  const { ms } = await fastest(5, () => run.call(kernels, 'fhe_repeat_butterflies', [timed, scratch(160)]));
+  const { ms } = await fastest(5, () => fheRepeatButterflies(run, { count: timed }));
   return (ms * butterflies) / timed;
 }
 

@@ -1,8 +1,8 @@
 import { termCount } from '../../ts/blocks/fhe/index.ts';
-import kernels from '../../ts/generated/kernels/fhe.ts';
+import { fheRepeatProducts } from '../../ts/generated/kernels/probes.ts';
 import { binsOf, type Plan, partsOf } from '../../ts/lookup/methods/fhe/plan.ts';
 import { buildTable, planLookup } from '../../ts/lookup/methods/fhe/sender.ts';
-import { type Run, scratch } from '../../ts/runtime/index.ts';
+import type { Run } from '../../ts/runtime/index.ts';
 import { randomRecords, TUNING } from '../cases/fhe-records.ts';
 import { check, fastest } from '../harness/measure.ts';
 import type { HotPath, Prepared } from './hot-path.ts';
@@ -17,7 +17,7 @@ async function floorMs(run: Run, plan: Plan): Promise<number> {
   const points = load / Math.ceil(load / termCount(plan.fhe));
   const products = 3 * points * (4.5 + partsOf(plan));
   const timed = 1 << 26;
-  const { ms } = await fastest(5, () => run.call(kernels, 'fhe_repeat_products', [timed, scratch(160)]));
+  const { ms } = await fastest(5, () => fheRepeatProducts(run, { count: timed }));
   return (ms * products) / timed;
 }
 

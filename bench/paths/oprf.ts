@@ -1,7 +1,7 @@
 import { packKeys } from '../../ts/blocks/keys/index.ts';
 import * as oprf from '../../ts/blocks/oprf/index.ts';
-import kernels from '../../ts/generated/kernels/curve.ts';
-import { equalBytes, type Run, scratch } from '../../ts/runtime/index.ts';
+import { curveFieldRepeat } from '../../ts/generated/kernels/probes.ts';
+import { equalBytes, type Run } from '../../ts/runtime/index.ts';
 import { addresses, check, fastest } from '../harness/measure.ts';
 import type { HotPath, Prepared } from './hot-path.ts';
 
@@ -16,8 +16,8 @@ const inQuery = (kind: keyof typeof HASH): number => HASH[kind] + 2 * DECODE[kin
 
 async function floorMs(run: Run): Promise<number> {
   const queries = 32;
-  const counts = [queries * inQuery('products'), queries * inQuery('squarings')];
-  const { ms } = await fastest(5, () => run.call(kernels, 'curve_field_repeat', [...counts, scratch(160)]));
+  const counts = { products: queries * inQuery('products'), squarings: queries * inQuery('squarings') };
+  const { ms } = await fastest(5, () => curveFieldRepeat(run, counts));
   return ms / (4 * queries);
 }
 

@@ -1,7 +1,9 @@
 // Reparaz, Balasch and Verbauwhede 2017 ("dudect"): a fixed secret against random ones, by Welch's t.
+
 import { randomInt } from 'node:crypto';
 import { disassemble, type Instance, instantiate, plantLeak } from '../../test/oprf/binary.ts';
 import { generator, randomScalars } from '../../ts/blocks/group/index.ts';
+import { curveMultiply, curveOprfBlind, curveOprfFinalize } from '../../ts/generated/kernels/curve.ts';
 import { concatBytes, randomBytes, utf8 } from '../../ts/runtime/index.ts';
 import { format } from '../harness/measure.ts';
 import type { Suite } from '../harness/suite.ts';
@@ -14,7 +16,6 @@ const KEPT_SHARE = 0.8;
 const tag = utf8('timing');
 const offsets = Uint32Array.of(0, 32, 64, 96, 128);
 const elements = concatBytes([generator(), generator(), generator(), generator()]);
-const space = new Uint8Array(256);
 
 interface Secrets {
   scalars: Uint8Array;
@@ -30,11 +31,26 @@ const FIXED: Secrets = {
 
 const CALLS: Record<string, Call> = {
   Blind: (instance, { items, scalars }) =>
-    instance.prepare('curve_oprf_blind', [tag, tag.length, items, offsets, 4, scalars, 1, space]),
+    instance.prepare(curveOprfBlind, {
+      tag,
+      tagBytes: tag.length,
+      bytes: items,
+      offsets,
+      count: 4,
+      scalars,
+      step: 1,
+    }),
   BlindEvaluate: (instance, { scalars }) =>
-    instance.prepare('curve_multiply', [elements, 4, scalars, 0, space]),
+    instance.prepare(curveMultiply, { elements, count: 4, scalars, step: 0 }),
   Finalize: (instance, { items, scalars }) =>
-    instance.prepare('curve_oprf_finalize', [items, offsets, 4, scalars, elements, space, space, 64, space]),
+    instance.prepare(curveOprfFinalize, {
+      bytes: items,
+      offsets,
+      count: 4,
+      blinds: scalars,
+      evaluated: elements,
+      width: 64,
+    }),
 };
 
 function moments(times: number[]): { mean: number; squaredError: number } {

@@ -5,8 +5,8 @@
 
 using namespace curve;
 
-KERNEL u32 curve_check(const u8* element);
-KERNEL u32 curve_add(const u8* left, const u8* right, u32 count, u32 subtract, u8* out);
+KERNEL Status curve_check(const u8* element);
+KERNEL Status curve_add(const u8* left, const u8* right, u32 count, bool subtract, u8* out);
 
 namespace {
 
@@ -25,7 +25,7 @@ Buffer some_elements(FuzzedDataProvider& input, u32 count) {
 void round_trip(FuzzedDataProvider& input) {
   const Buffer element = some_elements(input, 1), again(element_bytes);
   Point point;
-  if (decode(point, element, 0, 1) != 0) return;
+  if (decode(point, element, 0, 1) != Status::ok) return;
   encode(point, again, 0, 1);
   require(std::memcmp(element, again, element_bytes) == 0);
 }
@@ -35,8 +35,8 @@ void batch(FuzzedDataProvider& input) {
   const u32 count = input.ConsumeIntegralInRange<u32>(1, lane_count + 2);
   const Buffer elements = some_elements(input, count), differences(elements.size);
   u32 good = 0;
-  while (good < count && curve_check(elements + good * element_bytes) == 0) ++good;
-  require(curve_add(elements, elements, count, 1, differences) == (good < count ? good + 1 : 0));
+  while (good < count && curve_check(elements + good * element_bytes) == Status::ok) ++good;
+  require(curve_add(elements, elements, count, true, differences) == (good < count ? failed(good) : Status::ok));
   require(std::all_of(&differences[0], &differences[differences.size], [](u8 byte) { return byte == 0; }));
 }
 

@@ -1,6 +1,7 @@
 // The built curve kernels as text, to instrument them or to plant a leak, and a way to run the result.
 import { readFileSync } from 'node:fs';
 import loadWabt from 'wabt';
+import { bytesOf, type Kernel } from '../../ts/runtime/index.ts';
 import { INITIAL_PAGES, PAGE_BYTES } from '../../ts/runtime/layout.ts';
 
 export type Build = 'plain' | 'threads';
@@ -75,8 +76,11 @@ export function instrument(text: string): string {
 
 export interface Instance {
   readonly exports: WebAssembly.Exports;
-  /** Copies the arrays to fixed addresses, and returns the call, ready to be timed. */
-  prepare(kernel: string, args: readonly (number | Uint8Array | Uint32Array)[]): () => unknown;
+  /** Copies the arrays to fixed addresses, and returns the call, ready to be timed. Outputs need no argument. */
+  prepare(
+    kernel: Pick<Kernel<never>, 'declaration'>,
+    args: Record<string, number | ArrayBufferView>,
+  ): () => unknown;
 }
 
 export function instantiate(text: string, build: Build): Instance {
@@ -88,11 +92,12 @@ export function instantiate(text: string, build: Build): Instance {
   const bytes = new Uint8Array(memory.buffer);
   return {
     exports,
-    prepare(kernel, args) {
-      const values = args.map((arg, position) => {
-        if (typeof arg === 'number') return arg;
+    prepare({ declaration: { name: kernel, parameters } }, args) {
+      const values = parameters.map(([name, kind], position) => {
+        const arg = args[name];
+        if (kind === 'u32') return arg as number;
         const address = (INITIAL_PAGES + 4 * position) * PAGE_BYTES;
-        bytes.set(new Uint8Array(arg.buffer, arg.byteOffset, arg.byteLength), address);
+        if (kind === 'in') bytes.set(bytesOf(arg as ArrayBufferView), address);
         return address;
       });
       return () => (exports[kernel] as (...values: number[]) => unknown)(...values);

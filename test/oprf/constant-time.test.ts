@@ -1,5 +1,6 @@
 // Runs the built kernels on different secrets, and compares every branch taken and every address touched.
 import { describe, expect, test } from 'vitest';
+import * as curve from '#kernels/curve';
 import { concatBytes, loadSodium, utf8 } from '../../ts/runtime/index.ts';
 import { seededBytes } from '../support/random.ts';
 import { disassemble, type Instance, instantiate, instrument, plantLeak } from './binary.ts';
@@ -9,7 +10,6 @@ const sodium = await loadSodium();
 const COUNT = 6;
 const tag = utf8('a public tag');
 const offsets = Uint32Array.of(0, 0, 1, 20, 150, 400, 66_400);
-const space = new Uint8Array(64 * COUNT);
 
 /** Everything but the lengths differs from one to the next. */
 function secrets(seed: number, scalar?: bigint, fill?: number) {
@@ -24,8 +24,6 @@ function secrets(seed: number, scalar?: bigint, fill?: number) {
     addends: concatBytes(times(COUNT, (i) => point(i + (seed % 2)))),
   };
 }
-type Secrets = ReturnType<typeof secrets>;
-type Arguments = (secrets: Secrets) => Parameters<Instance['prepare']>[1];
 
 const SECRETS = [
   secrets(0, 1n, 0),
@@ -35,22 +33,20 @@ const SECRETS = [
   ...times(8, (i) => secrets(4 + i)),
 ];
 
-const SECRET_KERNELS: Record<string, Arguments> = {
-  curve_check: (s) => [s.elements],
-  curve_multiply: (s) => [s.elements, COUNT, s.scalars, 1, space],
-  curve_add: (s) => [s.elements, s.addends, COUNT, 1, space],
-  curve_hash: (s) => [tag, tag.length, s.items, 32, COUNT, space],
-  curve_hash_multiply: (s) => [tag, tag.length, s.items, 32, COUNT, s.scalars, space],
-  curve_scalar_invert: (s) => [s.scalars, COUNT, space],
-  curve_oprf_blind: (s) => [tag, tag.length, s.items, offsets, COUNT, s.scalars, 1, space],
-  curve_oprf_evaluate: (s) => [tag, tag.length, s.items, offsets, COUNT, s.scalars, space, 64, space],
-  curve_oprf_finalize: (s) => [s.items, offsets, COUNT, s.scalars, s.elements, space, space, 64, space],
-  curve_proof_weights: (s) => [s.addends, 0, s.elements, s.addends, COUNT, space],
-  curve_proof_challenge: (s) => [s.elements, space],
-  curve_proof_response: (s) => [s.scalars, s.others, s.others, space],
-};
+/** Every argument that any of the kernels takes. */
+function argumentsFor({ scalars, others, items, elements, addends }: ReturnType<typeof secrets>) {
+  return {
+    ...{ tag, tagBytes: tag.length, count: COUNT, first: 0, step: 1, subtract: 1, width: 32 },
+    ...{ bytes: items, offsets, digests: items },
+    ...{ scalars, blinds: scalars, nonce: scalars, weights: scalars, key: others, challenge: others },
+    ...{ element: elements, elements, left: elements, blinded: elements },
+    ...{ right: addends, evaluated: addends, publicKey: addends },
+  };
+}
 
-function distinctTraces(instance: Instance, kernel: string, argumentsFor = SECRET_KERNELS[kernel]) {
+const { default: _, curveVartimeSum, ...SECRET_KERNELS } = curve;
+
+function distinctTraces(instance: Instance, kernel: Parameters<Instance['prepare']>[0]) {
   const trace = instance.exports.trace as WebAssembly.Global;
   const traces = SECRETS.map((secret) => {
     trace.value = 0n;
@@ -65,15 +61,8 @@ describe.each(['plain', 'threads'] as const)('the %s build', (build) => {
   const text = disassemble(build);
   const instance = instantiate(instrument(text), build);
 
-  test.each(Object.keys(SECRET_KERNELS))('%s takes one path for all secrets', (kernel) => {
+  test.each(Object.entries(SECRET_KERNELS))('%s takes one path for all secrets', (_name, kernel) => {
     expect(distinctTraces(instance, kernel)).toBe(1);
-  });
-
-  test('every other kernel is one that is never given a secret', () => {
-    const others = Object.keys(instance.exports).filter(
-      (name) => /^curve_/.test(name) && !SECRET_KERNELS[name],
-    );
-    expect(others.sort()).toEqual(['curve_field_probe', 'curve_field_repeat', 'curve_vartime_sum']);
   });
 
   test('has no division or floating point, whose time varies, and no i64x2.mul, which is slow', () => {
@@ -82,12 +71,11 @@ describe.each(['plain', 'threads'] as const)('the %s build', (build) => {
   });
 
   test('the check catches the sum that is meant to take variable time', () => {
-    const sum: Arguments = (s) => [s.elements, s.scalars, COUNT, new Uint8Array(232_320), space];
-    expect(distinctTraces(instance, 'curve_vartime_sum', sum)).toBe(SECRETS.length);
+    expect(distinctTraces(instance, curveVartimeSum)).toBe(SECRETS.length);
   });
 });
 
 test.each(['branch', 'address'] as const)('the check catches a planted secret %s', (kind) => {
   const leaky = instantiate(instrument(plantLeak(disassemble('plain'), kind)), 'plain');
-  expect(distinctTraces(leaky, 'curve_multiply')).toBeGreaterThan(SECRETS.length / 2);
+  expect(distinctTraces(leaky, curve.curveMultiply)).toBeGreaterThan(SECRETS.length / 2);
 });

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import kernels from '#kernels/curve';
-import { configure, output, withRun } from '../../ts/runtime/index.ts';
+import { curveFieldProbe } from '#kernels/probes';
+import { configure, withRun } from '../../ts/runtime/index.ts';
 import { decode, P, split, times } from './numbers.ts';
 
 configure({ threads: 0 });
@@ -30,12 +30,13 @@ function interleave(lanes: Limbs[]) {
 }
 
 async function probe(a: Limbs[], b: Limbs[]) {
-  const args = [interleave(a), interleave(b), output(480), output(128)];
-  const { outputs } = await withRun({}, (run) => run.call(kernels, 'curve_field_probe', args));
-  const vectors = new Int16Array(outputs[0].buffer);
+  const { out, bytes } = await withRun({}, (run) =>
+    curveFieldProbe(run, { a: interleave(a), b: interleave(b) }),
+  );
+  const vectors = new Int16Array(out.buffer);
   return times(4, (lane) => {
     const [product, square, carried] = times(3, (k) => times(20, (i) => vectors[80 * k + slot(lane, i)]));
-    return { product, square, carried, canonical: decode(split(outputs[1])[lane]) };
+    return { product, square, carried, canonical: decode(split(bytes)[lane]) };
   });
 }
 

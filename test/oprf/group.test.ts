@@ -1,9 +1,9 @@
 import { ristretto255_hasher } from '@noble/curves/ed25519.js';
 import { describe, expect, test } from 'vitest';
-import kernels from '#kernels/curve';
+import { curveProofResponse } from '#kernels/curve';
 import { batchSize } from '../../ts/blocks/group/batches.ts';
 import * as group from '../../ts/blocks/group/index.ts';
-import { concatBytes, configure, loadSodium, output, type Run, withRun } from '../../ts/runtime/index.ts';
+import { concatBytes, configure, loadSodium, type Run, withRun } from '../../ts/runtime/index.ts';
 import { seededBytes } from '../support/random.ts';
 import { decode, encode, L, P, seededScalar, split, times } from './numbers.ts';
 
@@ -174,8 +174,8 @@ describe('scalars', () => {
   test("a proof's response, r - c k, equals BigInt", async () => {
     for (const [i, k] of list.entries()) {
       const [r, c] = [list[(7 * i) % list.length], list.at(-1 - i)!];
-      const { outputs } = await go((run) => run.call(kernels, 'curve_proof_response', [r, c, k, output(32)]));
-      expect(decode(outputs[0])).toBe((decode(r) + (L - decode(c)) * decode(k)) % L);
+      const { out } = await go((run) => curveProofResponse(run, { nonce: r, challenge: c, key: k }));
+      expect(decode(out)).toBe((decode(r) + (L - decode(c)) * decode(k)) % L);
     }
   });
 

@@ -12,3 +12,4 @@ export { configure, threadCount } from './settings.ts';
 export { loadSodium, type Sodium, wipingCopies } from './sodium.ts';
 export type * from './types.ts';
 export { startWorker, type Thread, type WorkerProgram } from './worker.ts';
+export type { Failure, Kernel } from './wrapper.ts';

@@ -15,7 +15,7 @@ interface Results<Outputs> {
   status: (Outputs & { ok: true }) | Failure;
 }
 
-export interface Kernel<Args, Outputs, Returned extends Returns> {
+export interface Kernel<Args, Outputs = unknown, Returned extends Returns = Returns> {
   /** Resolves to the outputs that `args` left out. Rejects with a RangeError if a buffer is too short. */
   <Given extends Args>(
     run: Run,

@@ -1,4 +1,4 @@
-// Kernels for the group and its scalars. Those that decode return 0, or 1 + the first bad element's index.
+// Kernels for the group and its scalars. Those that decode fail with the index of the first bad element.
 #include "curve/group.hpp"
 
 using namespace curve;
@@ -18,41 +18,50 @@ namespace {
 
 }  // namespace
 
-KERNEL u32 curve_check(const u8* element) {
+KERNEL Status curve_check(IN(element_bytes) const u8* element) {
   Point point;
   return decode(point, element, 0, 1);
 }
 
-KERNEL u32 curve_multiply(const u8* elements, u32 count, const Scalar* scalars, u32 step, u8* out) {
+KERNEL Status curve_multiply(IN(count * element_bytes) const u8* elements, u32 count,
+                             SECRET IN(step == 0 ? 1 : count) const Scalar* scalars, u32 step, OUT(count * element_bytes) u8* out) {
+  ASSERT(step <= 1);
   Multiplier multiplier(scalars, step, count, out);
   for (u32 first = 0; first < count; first += lane_count) {
     Point point;
-    if (const u32 refused = decode(point, elements, first, count)) return refused;
+    if (const Status status = decode(point, elements, first, count); status != Status::ok) return status;
     multiplier.push(point);
   }
-  return 0;
+  return Status::ok;
 }
 
-KERNEL u32 curve_add(const u8* left, const u8* right, u32 count, u32 subtract, u8* out) {
+KERNEL Status curve_add(IN(count * element_bytes) const u8* left,
+                        IN(count * element_bytes) const u8* right, u32 count, bool subtract,
+                        OUT(count * element_bytes) u8* out) {
   for (u32 first = 0; first < count; first += lane_count) {
     Point sum, other;
-    if (const u32 refused = decode(sum, left, first, count)) return refused;
-    if (const u32 refused = decode(other, right, first, count)) return refused;
+    if (const Status status = decode(sum, left, first, count); status != Status::ok) return status;
+    if (const Status status = decode(other, right, first, count); status != Status::ok) return status;
     add_to(sum, negate_if(wasm_i32x4_splat(subtract ? -1 : 0), to_addend(other)));
     encode(sum, out, first, count);
   }
-  return 0;
+  return Status::ok;
 }
 
-KERNEL void curve_hash(const u8* tag, u32 tag_bytes, const u8* digests, u32 width, u32 count, u8* out) {
+KERNEL void curve_hash(IN(tag_bytes) const u8* tag, u32 tag_bytes,
+                       IN(count * width) const u8* digests, u32 width, u32 count,
+                       OUT(count * element_bytes) u8* out) {
+  ASSERT(tag_bytes <= 255);
   const Expander expander({tag, tag_bytes});
   for (u32 first = 0; first < count; first += lane_count) {
     encode(hash_digests(expander, digests, width, first, count), out, first, count);
   }
 }
 
-KERNEL void curve_hash_multiply(const u8* tag, u32 tag_bytes, const u8* digests, u32 width, u32 count,
-                                const Scalar* key, u8* out) {
+KERNEL void curve_hash_multiply(IN(tag_bytes) const u8* tag, u32 tag_bytes,
+                                IN(count * width) const u8* digests, u32 width, u32 count,
+                                SECRET IN(1) const Scalar* key, OUT(count * element_bytes) u8* out) {
+  ASSERT(tag_bytes <= 255);
   const Expander expander({tag, tag_bytes});
   Multiplier multiplier(key, 0, count, out);
   for (u32 first = 0; first < count; first += lane_count) {
@@ -60,6 +69,7 @@ KERNEL void curve_hash_multiply(const u8* tag, u32 tag_bytes, const u8* digests,
   }
 }
 
-KERNEL void curve_scalar_invert(const Scalar* scalars, u32 count, Scalar* out) {
+KERNEL void curve_scalar_invert(SECRET IN(count) const Scalar* scalars, u32 count,
+                                SECRET OUT(count) Scalar* out) {
   invert_all(scalars, count, out);
 }

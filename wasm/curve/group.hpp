@@ -3,5 +3,5 @@
 
 #include "curve/ristretto.hpp"
 
-// Multiplies element i by scalars[i * step]. Returns 0, or 1 + the index of the first bad element.
-KERNEL u32 curve_multiply(const u8* elements, u32 count, const curve::Scalar* scalars, u32 step, u8* out);
+// Multiplies element i by scalars[i * step]. Fails with the index of the first bad element.
+KERNEL Status curve_multiply(const u8* elements, u32 count, const curve::Scalar* scalars, u32 step, u8* out);

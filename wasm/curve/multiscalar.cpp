@@ -89,10 +89,10 @@ Point total(const Row* rows) {
 
 }  // namespace
 
-static_assert(sizeof(Row) * row_count == 232'320, "ts/blocks/group/sum.ts reserves this much scratch.");
-
-// Writes one element. Returns 0, or 1 + the index of the first bad element.
-KERNEL u32 curve_vartime_sum(const u8* elements, const Scalar* weights, u32 count, Row* rows, u8* out) {
+// Writes one element, or fails with the index of the first bad one.
+KERNEL Status curve_vartime_sum(IN(count * element_bytes) const u8* elements,
+                                IN(count) const Scalar* weights, u32 count, SCRATCH(row_count) Row* rows,
+                                OUT(element_bytes) u8* out) {
   const Point empty = identity();
 #pragma nounroll
   for (u32 row = 0; row < row_count; row++) {
@@ -101,7 +101,7 @@ KERNEL u32 curve_vartime_sum(const u8* elements, const Scalar* weights, u32 coun
   }
   for (u32 first = 0; first < count; first += lane_count) {
     Point points;
-    if (const u32 refused = decode(points, elements, first, count)) return refused;
+    if (const Status status = decode(points, elements, first, count); status != Status::ok) return status;
     const Addend addends = to_addend(points);
 #pragma nounroll
     for (u32 i = first; i < std::min(first + lane_count, count); i++) {
@@ -109,5 +109,5 @@ KERNEL u32 curve_vartime_sum(const u8* elements, const Scalar* weights, u32 coun
     }
   }
   encode(total(rows), out, 0, 1);
-  return 0;
+  return Status::ok;
 }

@@ -37,9 +37,11 @@ class Items {
 }  // namespace
 
 // HashToGroup of item i, times scalars[i * step].
-KERNEL __attribute__((noinline)) void curve_oprf_blind(const u8* tag, u32 tag_bytes, const u8* bytes,
-                                                       const u32* offsets, u32 count, const Scalar* scalars,
-                                                       u32 step, u8* out) {
+KERNEL __attribute__((noinline)) void curve_oprf_blind(IN(tag_bytes) const u8* tag, u32 tag_bytes, IN(ANY) const u8* bytes, IN(count + 1) const u32* offsets, u32 count,
+                                                       SECRET IN(step == 0 ? 1 : count)
+                                                           const Scalar* scalars,
+                                                       u32 step, OUT(count * element_bytes) u8* out) {
+  ASSERT(tag_bytes <= 255 && step <= 1);
   const Expander expander({tag, tag_bytes});
   Items items(bytes, offsets);
   Multiplier multiplier(scalars, step, count, out);
@@ -54,18 +56,26 @@ KERNEL __attribute__((noinline)) void curve_oprf_blind(const u8* tag, u32 tag_by
   }
 }
 
-// `elements` is scratch of 32 bytes an item.
-KERNEL void curve_oprf_evaluate(const u8* tag, u32 tag_bytes, const u8* bytes, const u32* offsets, u32 count,
-                                const Scalar* key, u8* elements, u32 width, u8* out) {
+// The key holder's own outputs, each cut to `width` bytes.
+KERNEL void curve_oprf_evaluate(
+    IN(tag_bytes) const u8* tag, u32 tag_bytes, IN(ANY) const u8* bytes, IN(count + 1) const u32* offsets,
+                                u32 count, SECRET IN(1) const Scalar* key, SCRATCH(count * element_bytes) u8* elements, u32 width,
+    OUT(count * width) u8* out) {
+  ASSERT(width <= sizeof(Digest));
   curve_oprf_blind(tag, tag_bytes, bytes, offsets, count, key, 0, elements);
   hash_outputs({bytes, offsets}, count, elements, width, out);
 }
 
-// `inverses` and `elements` are scratch of 32 bytes an item. Returns as curve_multiply does.
-KERNEL u32 curve_oprf_finalize(const u8* bytes, const u32* offsets, u32 count, const Scalar* blinds,
-                               const u8* evaluated, Scalar* inverses, u8* elements, u32 width, u8* out) {
+// The client's outputs, each cut to `width` bytes. Fails with the index of the first bad element.
+KERNEL Status curve_oprf_finalize(
+    IN(ANY) const u8* bytes, IN(count + 1) const u32* offsets,
+                                  u32 count, SECRET IN(count) const Scalar* blinds, IN(count * element_bytes) const u8* evaluated,
+    SCRATCH(count) Scalar* inverses, SCRATCH(count * element_bytes) u8* elements, u32 width,
+    OUT(count * width) u8* out) {
+  ASSERT(width <= sizeof(Digest));
   invert_all(blinds, count, inverses);
-  if (const u32 refused = curve_multiply(evaluated, count, inverses, 1, elements)) return refused;
+  if (const Status status = curve_multiply(evaluated, count, inverses, 1, elements); status != Status::ok)
+    return status;
   hash_outputs({bytes, offsets}, count, elements, width, out);
-  return 0;
+  return Status::ok;
 }

@@ -14,8 +14,10 @@ Bytes element_at(const u8* elements, u32 i) { return {elements + i * element_byt
 }  // namespace
 
 // The scalars d_i of ComputeComposites, for the pairs from position `first` on.
-KERNEL void curve_proof_weights(const u8* public_key, u32 first, const u8* blinded, const u8* evaluated,
-                                u32 count, Scalar* out) {
+KERNEL void curve_proof_weights(
+    IN(element_bytes) const u8* public_key, u32 first, IN(count * element_bytes) const u8* blinded,
+    IN(count * element_bytes) const u8* evaluated, u32 count, OUT(count) Scalar* out) {
+  ASSERT(first + count <= 0xffff);
   const Digest seed = Sha512().add_framed(element_at(public_key, 0)).add_framed(text(seed_tag)).finish();
   const Expander expander(text(scalar_tag));
   for (u32 i = 0; i < count; i++) {
@@ -29,7 +31,7 @@ KERNEL void curve_proof_weights(const u8* public_key, u32 first, const u8* blind
 }
 
 // The challenge c, from the five elements B, M, Z, t2 and t3.
-KERNEL void curve_proof_challenge(const u8* elements, Scalar* out) {
+KERNEL void curve_proof_challenge(IN(5 * element_bytes) const u8* elements, OUT(1) Scalar* out) {
   const Expander expander(text(scalar_tag));
   Sha512 hash = expander.start();
   for (u32 i = 0; i < 5; i++) hash.add_framed(element_at(elements, i));
@@ -37,7 +39,8 @@ KERNEL void curve_proof_challenge(const u8* elements, Scalar* out) {
 }
 
 // s = r - c k.
-KERNEL void curve_proof_response(const Scalar* nonce, const Scalar* challenge, const Scalar* key,
-                                 Scalar* out) {
+KERNEL void curve_proof_response(SECRET IN(1) const Scalar* nonce,
+                                 IN(1) const Scalar* challenge, SECRET IN(1) const Scalar* key,
+                                 OUT(1) Scalar* out) {
   *out = *nonce - *challenge * *key;
 }

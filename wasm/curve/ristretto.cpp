@@ -39,7 +39,7 @@ Mask are_equal(const Encodings& a, const Encodings& b) {
 
 }  // namespace
 
-u32 decode(Point& out, const u8* elements, u32 first, u32 count) {
+Status decode(Point& out, const u8* elements, u32 first, u32 count) {
   Encodings bytes;
   for (u32 lane = 0; lane < lane_count; lane++) {
     std::memcpy(bytes.lane[lane], elements + item_of_lane(first, lane, count) * element_bytes, element_bytes);
@@ -59,7 +59,7 @@ u32 decode(Point& out, const u8* elements, u32 first, u32 count) {
   const Mask is_canonical = are_equal(bytes, to_bytes(s)) & ~is_negative(s);
   const Mask is_element = was_square & ~is_negative(out.t) & ~is_zero(out.y);
   const u32 refused = wasm_i32x4_bitmask(~is_canonical | ~is_element | is_zero(s));
-  return refused == 0 ? 0 : first + __builtin_ctz(refused) + 1;
+  return refused == 0 ? Status::ok : failed(first + __builtin_ctz(refused));
 }
 
 void encode(const Point& point, u8* elements, u32 first, u32 count) {

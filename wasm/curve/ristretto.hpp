@@ -11,9 +11,9 @@ constexpr u32 element_bytes = 32;
 // The item that a lane works on. Past the end of a batch, lanes repeat its last item.
 inline u32 item_of_lane(u32 first, u32 lane, u32 count) { return std::min(first + lane, count - 1); }
 
-// Decodes four elements of a batch, from `first` on. Returns 0, or 1 + the index of the first one that
+// Decodes four elements of a batch, from `first` on. Fails with the index of the first one that
 // is not a canonical encoding or is the identity. Only that verdict affects the time.
-u32 decode(Point& out, const u8* elements, u32 first, u32 count);
+Status decode(Point& out, const u8* elements, u32 first, u32 count);
 
 // Encodes the lanes as elements `first` on of a batch, with one square root.
 void encode(const Point& point, u8* elements, u32 first, u32 count);

@@ -1,6 +1,5 @@
 // How work on the curve is cut into kernel calls.
-import kernels from '#kernels/curve';
-import { type Argument, into, PsiError, type Run } from '../../runtime/index.ts';
+import { type Failure, type Kernel, type Output, PsiError, type Run } from '../../runtime/index.ts';
 
 export const ELEMENT_BYTES = 32;
 
@@ -36,32 +35,36 @@ export function countElements(elements: Uint8Array, expected?: number): number {
   );
 }
 
+/** What a kernel takes beside the number of items and the place for its results. */
+type Inputs<Args> = NoInfer<Omit<Args, 'count' | 'out'>>;
+
 /** Calls a kernel on items `start` to `end`, and throws if it refuses an element. */
-export async function callBatch(
+export async function callBatch<Args extends { count: number; out?: Output }>(
   run: Run,
-  kernel: string,
-  start: number,
-  end: number,
-  args: Argument[],
+  kernel: Kernel<Args>,
+  [start, end]: [number, number],
+  inputs: Inputs<Args>,
+  out: Uint8Array,
 ): Promise<void> {
-  const { status } = await run.call(kernels, kernel, args, { brief: end <= BRIEF_ITEMS });
-  if (status === 0) return;
+  const args = { ...inputs, count: end - start, out };
+  const result = await run.invoke(kernel.declaration, args, { brief: end <= BRIEF_ITEMS });
+  if (!('detail' in result)) return;
   throw new PsiError('PROTOCOL', 'The peer sent an invalid group element. Check that it runs veilset.', {
-    index: start + status - 1,
+    index: start + (result as Failure).detail,
   });
 }
 
-/** Runs a kernel, whose last argument takes 32 bytes an item, over all threads. */
-export async function mapBatches(
+/** Runs a kernel, whose `out` takes 32 bytes an item, over all threads. */
+export async function mapBatches<Args extends { count: number; out?: Output }>(
   run: Run,
-  kernel: string,
+  kernel: Kernel<Args>,
   count: number,
-  inputs: (start: number, end: number) => Argument[],
+  inputs: (start: number, end: number) => Inputs<Args>,
   most?: number,
 ): Promise<Uint8Array> {
   const results = new Uint8Array(count * ELEMENT_BYTES);
   await run.each(count, batchSize(run, count, most), (start, end) =>
-    callBatch(run, kernel, start, end, [...inputs(start, end), into(range(results, start, end))]),
+    callBatch(run, kernel, [start, end], inputs(start, end), range(results, start, end)),
   );
   return results;
 }

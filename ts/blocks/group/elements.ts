@@ -1,6 +1,6 @@
 // Batches of ristretto255 elements (RFC 9496), 32 bytes each, in constant time.
 // An input that is not a canonical encoding, or is the identity, is PROTOCOL with its index.
-import kernels from '#kernels/curve';
+import { curveAdd, curveCheck, curveHash, curveHashMultiply, curveMultiply } from '#kernels/curve';
 import { fromHex, type Run, utf8 } from '../../runtime/index.ts';
 import { countElements, ELEMENT_BYTES, mapBatches, range } from './batches.ts';
 import { SCALAR_BYTES } from './scalars.ts';
@@ -14,18 +14,18 @@ export function generator(): Uint8Array {
 /** Whether the bytes are the canonical encoding of one element other than the identity. */
 export async function isElement(run: Run, bytes: Uint8Array): Promise<boolean> {
   if (bytes.length !== ELEMENT_BYTES) return false;
-  return (await run.call(kernels, 'curve_check', [bytes], { brief: true })).status === 0;
+  return (await curveCheck(run, { element: bytes }, { brief: true })).ok;
 }
 
 /** `scalars` is one key for all the elements, or one scalar for each. */
 export async function multiply(run: Run, elements: Uint8Array, scalars: Uint8Array): Promise<Uint8Array> {
   const oneKey = scalars.length === SCALAR_BYTES;
   const count = countElements(elements, oneKey ? undefined : scalars.length / SCALAR_BYTES);
-  return mapBatches(run, 'curve_multiply', count, (start, end) => [
-    range(elements, start, end),
-    end - start,
-    ...(oneKey ? [scalars, 0] : [range(scalars, start, end), 1]),
-  ]);
+  return mapBatches(run, curveMultiply, count, (start, end) => ({
+    elements: range(elements, start, end),
+    scalars: oneKey ? scalars : range(scalars, start, end),
+    step: oneKey ? 0 : 1,
+  }));
 }
 
 /** The generator times each scalar. */
@@ -40,22 +40,21 @@ async function combine(
   run: Run,
   left: Uint8Array,
   right: Uint8Array,
-  subtracting: 0 | 1,
+  subtracting: boolean,
 ): Promise<Uint8Array> {
-  return mapBatches(run, 'curve_add', countElements(right, countElements(left)), (start, end) => [
-    range(left, start, end),
-    range(right, start, end),
-    end - start,
-    subtracting,
-  ]);
+  return mapBatches(run, curveAdd, countElements(right, countElements(left)), (start, end) => ({
+    left: range(left, start, end),
+    right: range(right, start, end),
+    subtract: subtracting,
+  }));
 }
 
 export function add(run: Run, left: Uint8Array, right: Uint8Array): Promise<Uint8Array> {
-  return combine(run, left, right, 0);
+  return combine(run, left, right, false);
 }
 
 export function subtract(run: Run, left: Uint8Array, right: Uint8Array): Promise<Uint8Array> {
-  return combine(run, left, right, 1);
+  return combine(run, left, right, true);
 }
 
 async function hashDigests(
@@ -69,14 +68,14 @@ async function hashDigests(
   const count = digests.length / digestBytes;
   if (tag.length === 0 || tag.length > MAX_TAG_BYTES) throw new RangeError('A domain has 1 to 255 bytes');
   if (!Number.isInteger(count)) throw new RangeError(`The digests are not ${digestBytes} bytes each`);
-  return mapBatches(run, key ? 'curve_hash_multiply' : 'curve_hash', count, (start, end) => [
+  const inputs = (start: number, end: number) => ({
     tag,
-    tag.length,
-    range(digests, start, end, digestBytes),
-    digestBytes,
-    end - start,
-    ...(key ? [key] : []),
-  ]);
+    tagBytes: tag.length,
+    digests: range(digests, start, end, digestBytes),
+    width: digestBytes,
+  });
+  if (!key) return mapBatches(run, curveHash, count, inputs);
+  return mapBatches(run, curveHashMultiply, count, (start, end) => ({ ...inputs(start, end), key }));
 }
 
 /** hash_to_ristretto255 of RFC 9380, with SHA-512 and `domain` as its tag. */

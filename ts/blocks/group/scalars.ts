@@ -1,4 +1,5 @@
 // Scalars: 32 little-endian bytes, below the group's order l = 2^252 + about 2^124.4.
+import { curveScalarInvert } from '#kernels/curve';
 import { type Run, randomBytes } from '../../runtime/index.ts';
 import { mapBatches, range } from './batches.ts';
 
@@ -30,9 +31,9 @@ export function randomScalars(count: number): Uint8Array {
 export function invertScalars(run: Run, scalars: Uint8Array): Promise<Uint8Array> {
   return mapBatches(
     run,
-    'curve_scalar_invert',
+    curveScalarInvert,
     scalars.length / SCALAR_BYTES,
-    (start, end) => [range(scalars, start, end), end - start],
+    (start, end) => ({ scalars: range(scalars, start, end) }),
     BATCH_SCALARS,
   );
 }

@@ -1,9 +1,8 @@
-import { into, type Run, scratch } from '../../runtime/index.ts';
+import { curveVartimeSum } from '#kernels/curve';
+import type { Run } from '../../runtime/index.ts';
 import { batchSize, callBatch, countElements, ELEMENT_BYTES, range } from './batches.ts';
 import { SCALAR_BYTES } from './scalars.ts';
 
-/** The buckets of wasm/curve/multiscalar.cpp. */
-const BUCKET_BYTES = 232_320;
 const BATCH_TERMS = 2048;
 /** Emptying the buckets costs as much as some 70 terms, so fewer are not worth a second thread. */
 const MIN_BATCH_TERMS = 128;
@@ -15,13 +14,13 @@ export async function vartimeSum(run: Run, elements: Uint8Array, weights: Uint8A
   const parts = Math.max(1, Math.ceil(count / size));
   const sums = new Uint8Array(parts * ELEMENT_BYTES);
   await run.each(count, size, (start, end) =>
-    callBatch(run, 'curve_vartime_sum', start, end, [
-      range(elements, start, end),
-      range(weights, start, end),
-      end - start,
-      scratch(BUCKET_BYTES),
-      into(range(sums, start / size, start / size + 1)),
-    ]),
+    callBatch(
+      run,
+      curveVartimeSum,
+      [start, end],
+      { elements: range(elements, start, end), weights: range(weights, start, end) },
+      range(sums, start / size, start / size + 1),
+    ),
   );
   if (parts === 1) return sums;
   const ones = new Uint8Array(parts * SCALAR_BYTES).map((_, i) => Number(i % SCALAR_BYTES === 0));

@@ -1,7 +1,7 @@
 // The batched proof that one key took the generator to the public key, and each blinded element to
 // its evaluation. Names follow RFC 9497, section 2.2.
-import kernels from '#kernels/curve';
-import { type Argument, concatBytes, equalBytes, gather, output, type Run } from '../../runtime/index.ts';
+import { curveProofChallenge, curveProofResponse, curveProofWeights } from '#kernels/curve';
+import { concatBytes, equalBytes, type Run } from '../../runtime/index.ts';
 import { countElements, mapBatches, range } from '../group/batches.ts';
 import {
   add,
@@ -27,19 +27,20 @@ async function weights(run: Run, B: Uint8Array, C: Uint8Array, D: Uint8Array): P
   if (count === 0 || count > MAX_PROOF_ELEMENTS) throw new RangeError('A proof covers 1 to 65,535 elements');
   return mapBatches(
     run,
-    'curve_proof_weights',
+    curveProofWeights,
     count,
-    (start, end) => [B, start, range(C, start, end), range(D, start, end), end - start],
+    (start, end) => ({
+      publicKey: B,
+      first: start,
+      blinded: range(C, start, end),
+      evaluated: range(D, start, end),
+    }),
     BATCH_WEIGHTS,
   );
 }
 
-async function scalarFrom(run: Run, kernel: string, ...inputs: Argument[]): Promise<Uint8Array> {
-  return (await run.call(kernels, kernel, [...inputs, output(SCALAR_BYTES)], { brief: true })).outputs[0];
-}
-
-function challenge(run: Run, elements: Uint8Array[]): Promise<Uint8Array> {
-  return scalarFrom(run, 'curve_proof_challenge', gather(elements));
+async function challenge(run: Run, elements: Uint8Array[]): Promise<Uint8Array> {
+  return (await curveProofChallenge(run, { elements }, { brief: true })).out;
 }
 
 /** GenerateProof. */
@@ -54,7 +55,8 @@ export async function prove(
   const r = run.secret(randomScalars(1));
   const Zt2t3 = await multiply(run, concatBytes([M, generator(), M]), run.secret(concatBytes([key, r, r])));
   const c = await challenge(run, [B, M, Zt2t3]);
-  return concatBytes([c, await scalarFrom(run, 'curve_proof_response', r, c, key)]);
+  const { out: s } = await curveProofResponse(run, { nonce: r, challenge: c, key }, { brief: true });
+  return concatBytes([c, s]);
 }
 
 /** VerifyProof. A malformed proof or public key never verifies. */

@@ -1,5 +1,6 @@
 // The OPRF of RFC 9497 (section 3.3), suite ristretto255-SHA512, on packed batches.
-import { type Argument, into, type Run, scratch, utf8 } from '../../runtime/index.ts';
+import { curveOprfBlind, curveOprfEvaluate, curveOprfFinalize } from '#kernels/curve';
+import { type Run, utf8 } from '../../runtime/index.ts';
 import { batchSize, callBatch, countElements, range } from '../group/batches.ts';
 import { ELEMENT_BYTES, multiply, multiplyBase, randomScalars, SCALAR_BYTES } from '../group/index.ts';
 
@@ -18,20 +19,20 @@ export const OUTPUT_BYTES = 64;
 /** Long items make batches shorter, so that hashing them does not hold a thread. */
 const BATCH_BYTES = 1 << 20;
 
-function groupTag(mode: Mode): Argument[] {
+function groupTag(mode: Mode): { tag: Uint8Array; tagBytes: number } {
   const tag = utf8(`HashToGroup-OPRFV1-${mode === 'base' ? '\x00' : '\x01'}-ristretto255-SHA512`);
-  return [tag, tag.length];
+  return { tag, tagBytes: tag.length };
 }
 
 function eachBatch(
   run: Run,
   { count, bytes, offsets }: Items,
-  work: (batch: Argument[], start: number, end: number) => Promise<void>,
+  work: (batch: Omit<Items, 'count'>, start: number, end: number) => Promise<void>,
 ): Promise<void> {
   const visit = async (start: number, end: number): Promise<void> => {
     const batch = bytes.subarray(offsets[start], offsets[end]);
     if (batch.length <= BATCH_BYTES || end - start === 1) {
-      return work([batch, offsets.subarray(start, end + 1), end - start], start, end);
+      return work({ bytes: batch, offsets: offsets.subarray(start, end + 1) }, start, end);
     }
     const middle = (start + end) >>> 1;
     await visit(start, middle);
@@ -64,14 +65,13 @@ export async function evaluate(
   const tag = groupTag(mode);
   const outputs = outputsFor(items, outputBytes);
   await eachBatch(run, items, (batch, start, end) =>
-    callBatch(run, 'curve_oprf_evaluate', start, end, [
-      ...tag,
-      ...batch,
-      key,
-      scratch((end - start) * ELEMENT_BYTES),
-      outputBytes,
-      into(range(outputs, start, end, outputBytes)),
-    ]),
+    callBatch(
+      run,
+      curveOprfEvaluate,
+      [start, end],
+      { ...tag, ...batch, key, width: outputBytes },
+      range(outputs, start, end, outputBytes),
+    ),
   );
   return outputs;
 }
@@ -86,13 +86,13 @@ export async function blind(
   const blinds = run.secret(randomScalars(items.count));
   const blinded = new Uint8Array(items.count * ELEMENT_BYTES);
   await eachBatch(run, items, (batch, start, end) =>
-    callBatch(run, 'curve_oprf_blind', start, end, [
-      ...tag,
-      ...batch,
-      range(blinds, start, end),
-      1,
-      into(range(blinded, start, end)),
-    ]),
+    callBatch(
+      run,
+      curveOprfBlind,
+      [start, end],
+      { ...tag, ...batch, scalars: range(blinds, start, end), step: 1 },
+      range(blinded, start, end),
+    ),
   );
   return { blinded, blinds };
 }
@@ -113,15 +113,18 @@ export async function finalize(
   if (blinds.length !== items.count * SCALAR_BYTES) throw new RangeError('Each item needs its blind');
   const outputs = outputsFor(items, outputBytes);
   await eachBatch(run, items, (batch, start, end) =>
-    callBatch(run, 'curve_oprf_finalize', start, end, [
-      ...batch,
-      range(blinds, start, end),
-      range(evaluated, start, end),
-      scratch((end - start) * SCALAR_BYTES),
-      scratch((end - start) * ELEMENT_BYTES),
-      outputBytes,
-      into(range(outputs, start, end, outputBytes)),
-    ]),
+    callBatch(
+      run,
+      curveOprfFinalize,
+      [start, end],
+      {
+        ...batch,
+        blinds: range(blinds, start, end),
+        evaluated: range(evaluated, start, end),
+        width: outputBytes,
+      },
+      range(outputs, start, end, outputBytes),
+    ),
   );
   return outputs;
 }

@@ -4,8 +4,8 @@
 
 using namespace fhe;
 
-// In both, `count` counts lanes, and `state` holds ten vectors.
-KERNEL void fhe_repeat_butterflies(u32 count, u32x4* state) {
+// In both, `count` counts lanes.
+KERNEL void fhe_repeat_butterflies(u32 count, SCRATCH(10) u32x4* state) {
   const NarrowButterfly split(state[8][0]);
   const Factors root{state[8], state[9]};
   u32x4 v[8];
@@ -16,7 +16,7 @@ KERNEL void fhe_repeat_butterflies(u32 count, u32x4* state) {
   for (u32 i = 0; i < 8; ++i) state[i] = v[i];
 }
 
-KERNEL void fhe_repeat_products(u32 count, f64x2* state) {
+KERNEL void fhe_repeat_products(u32 count, SCRATCH(10) f64x2* state) {
   const f64x2 factor = state[9];
   f64x2 v[9];
   for (u32 i = 0; i < 9; ++i) v[i] = state[i];

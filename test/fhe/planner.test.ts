@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { afterEach, expect, test, vi } from 'vitest';
+import { threadPlatform } from '#threads';
 import { binCount } from '../../ts/blocks/bins/index.ts';
 import { failureBits, polynomialBytes } from '../../ts/blocks/fhe/index.ts';
 import { primeBelow } from '../../ts/blocks/fhe/primes.ts';
@@ -52,12 +53,12 @@ test.each([
   [2 ** 24, 5535, 10.5e6],
   [2 ** 20, 1, 1.4e6],
 ])('%i items and a query of %i are planned within %i bytes', (size, querySize, most) => {
-  vi.spyOn(process, 'availableMemory').mockReturnValue(3e9);
+  vi.spyOn(threadPlatform, 'freeMemory').mockReturnValue(3e9);
   expect(fheSender.traffic(size, tuningWith({ querySize })) + 64 * querySize + 1000).toBeLessThan(most);
 });
 
 test('a set that cannot fit is refused with an estimate', () => {
-  vi.spyOn(process, 'availableMemory').mockReturnValue(1e9);
+  vi.spyOn(threadPlatform, 'freeMemory').mockReturnValue(1e9);
   const tuning = tuningWith({ sealedBytes: 4126 });
   expect(fheSender.traffic(2 ** 24, tuning)).toBe(Infinity);
   expect(() => fheSender.checkFits(2 ** 24, tuning)).toThrow(

@@ -1,4 +1,5 @@
 import { afterEach, describe, expect, test, vi } from 'vitest';
+import { threadPlatform } from '#threads';
 import { binCount, loadBound } from '../../ts/blocks/bins/index.ts';
 import { receiveEquality } from '../../ts/blocks/equality/index.ts';
 import { checkParameters, SecretKey, termCount } from '../../ts/blocks/fhe/index.ts';
@@ -221,7 +222,7 @@ test('auto takes it for very unequal sets, either way round, and never past its 
 });
 
 test('a large side without the memory refuses with an estimate, which its peer does not hear', async () => {
-  vi.spyOn(process, 'availableMemory').mockReturnValue(1e5);
+  vi.spyOn(threadPlatform, 'freeMemory').mockReturnValue(1e5);
   const { first, second } = seededSets(7, 3000, 10, 5);
   const [near, far] = channelPair();
   const [large, small] = await Promise.all(

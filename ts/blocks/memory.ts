@@ -1,15 +1,12 @@
 // Refusing work that would not fit, before it starts.
+import { threadPlatform } from '#threads';
 import { keepLocal, PsiError } from '../runtime/index.ts';
 
 /** What to assume where the platform does not say how much memory there is. */
 const ASSUMED_BYTES = 4e9;
 
 export function availableBytes(): number {
-  const { process, navigator } = globalThis as {
-    process?: { availableMemory?(): number };
-    navigator?: { deviceMemory?: number };
-  };
-  return process?.availableMemory?.() || (navigator?.deviceMemory ?? 0) * 2 ** 30 || ASSUMED_BYTES;
+  return threadPlatform.freeMemory() ?? ASSUMED_BYTES;
 }
 
 /** `work` is the subject of the error's sentence. How much is free is no business of a peer's. */

@@ -1,4 +1,5 @@
 // The main thread's ledger of one Wasm memory. Free space is always zero: blocks are wiped before release.
+import { threadPlatform } from '#threads';
 import { PsiError } from './errors.ts';
 import type { Span } from './executor.ts';
 import { aligned, HEAP_START, INITIAL_PAGES, PAGE_BYTES } from './layout.ts';
@@ -7,9 +8,8 @@ const MAX_PAGES = 65_536;
 const GROWTH_PAGES = 128;
 
 export function outOfMemory(cause?: unknown): PsiError {
-  const message =
-    'This needs more WebAssembly memory than is available. Use smaller sets, or fewer runs at once.';
-  return new PsiError('LIMIT', message, { cause });
+  const advice = threadPlatform.memoryAdvice() ?? 'Use smaller sets, or fewer runs at once.';
+  return new PsiError('LIMIT', `This needs more WebAssembly memory than is available. ${advice}`, { cause });
 }
 
 export class Heap {

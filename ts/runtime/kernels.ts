@@ -12,11 +12,14 @@ export type Watch = (
   ends: ReadonlyMap<string, number>,
 ) => ReturnType<Lane['perform']>;
 
-/** A module's two builds, in base64. */
+/** In base64, or compiled already where the platform takes Wasm only as an import. */
+export type WasmCode = string | WebAssembly.Module;
+
+/** A module's two builds. */
 export interface KernelModule {
   readonly name: string;
-  readonly plain: string;
-  readonly threads: string;
+  readonly plain: WasmCode;
+  readonly threads: WasmCode;
   /** Only in the checked build, which tests use. */
   readonly watch?: Watch;
 }
@@ -31,7 +34,7 @@ export function checkWasmSupport(): void {
   if (!WebAssembly.validate(Uint8Array.from(SIMD_PROBE))) {
     throw new PsiError(
       'UNSUPPORTED',
-      'veilset needs WebAssembly SIMD, which this engine lacks. Use Chrome 91, Firefox 89, Safari 16.4 or later.',
+      'veilset needs WebAssembly SIMD, which this engine lacks. Use Chrome 103, Firefox 113, Safari 16.4 or later.',
     );
   }
 }
@@ -47,13 +50,17 @@ export function wasmFailed(cause: unknown): PsiError {
   return cause instanceof RangeError ? outOfMemory(cause) : wasmForbidden(cause);
 }
 
+export async function compileCode(code: WasmCode): Promise<WebAssembly.Module> {
+  return typeof code === 'string' ? WebAssembly.compile(threadPlatform.fromBase64(code)) : code;
+}
+
 const compiled = new Map<string, Promise<WebAssembly.Module>>();
 
 export function compile(module: KernelModule, build: 'plain' | 'threads'): Promise<WebAssembly.Module> {
   const key = `${module.name}.${build}`;
   let result = compiled.get(key);
   if (!result) {
-    result = WebAssembly.compile(threadPlatform.fromBase64(module[build])).catch((cause: unknown) => {
+    result = compileCode(module[build]).catch((cause: unknown) => {
       compiled.delete(key);
       throw wasmFailed(cause);
     });

@@ -35,6 +35,7 @@ export class Run {
   readonly #secrets = new Map<ArrayBufferView, Uint8Array>();
   readonly #owner: unknown;
   #home: Lane | undefined;
+  #rejected: ((error: unknown) => void) | undefined;
 
   constructor(onProgress: RunOptions['onProgress'], owner?: unknown) {
     this.#owner = owner ?? this;
@@ -128,10 +129,23 @@ export class Run {
   progress(phase: string, done: number, total?: number): void {
     if (this.signal.aborted) return;
     try {
-      this.#onProgress?.(total === undefined ? { phase, done } : { phase, done, total });
+      this.heed(this.#onProgress?.(total === undefined ? { phase, done } : { phase, done, total }));
     } catch (error) {
       throw keepLocal(error);
     }
+  }
+
+  /** Takes what a caller's callback returned. An async one that rejects fails the run, as one that throws does. */
+  heed(returned: unknown): void {
+    if (returned) Promise.resolve(returned).catch((error: unknown) => this.#rejected?.(keepLocal(error)));
+  }
+
+  /** Settles as `work` does, unless a callback rejects first. */
+  unlessRejected<T>(work: Promise<T>): Promise<T> {
+    return new Promise((resolve, reject) => {
+      this.#rejected = reject;
+      work.then(resolve, reject);
+    });
   }
 
   /** Wipes the array when the run ends. */
@@ -260,7 +274,7 @@ export async function withRun<T>(
   const run = new Run(onProgress, owner);
   let result: T;
   try {
-    result = await abortable(body(run), signal);
+    result = await abortable(run.unlessRejected(body(run)), signal);
   } catch (error) {
     void run.close(error);
     throw error;

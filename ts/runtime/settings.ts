@@ -2,7 +2,7 @@ import { threadPlatform } from '#threads';
 import { checkOptions, is } from './options.ts';
 
 export interface Settings {
-  /** Default: all cores. With 0, or where there is no Worker, the work runs in place. */
+  /** Default: all cores that the process may use. With 0, or where there is no Worker, the work runs in place. */
   threads?: number;
   /** A self-hosted copy of `veilset/worker`, for a policy that forbids `blob:` workers. */
   workerUrl?: string | URL;
@@ -25,6 +25,5 @@ export const currentSettings = (): Readonly<Settings> => settings;
 
 /** How many workers may run: 0 means that the work runs in place. */
 export function threadCount(): number {
-  if (!threadPlatform.hasWorkers()) return 0;
-  return settings.threads ?? Math.min(threadPlatform.cores(), MAX_THREADS);
+  return Math.min(settings.threads ?? threadPlatform.cores(), threadPlatform.mostWorkers(), MAX_THREADS);
 }

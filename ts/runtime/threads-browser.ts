@@ -1,3 +1,4 @@
+import { PsiError } from './errors.ts';
 import { ignore } from './promises.ts';
 import type { Thread, ThreadPlatform, WorkerProgram } from './threads.ts';
 
@@ -10,11 +11,44 @@ function blobUrl({ name, source }: WorkerProgram): string {
   return url;
 }
 
+interface ScriptPolicy {
+  createScriptURL(url: string): string;
+}
+
+let policy: ScriptPolicy | undefined;
+
+/** Under Trusted Types, a worker's address must come from a policy. Ours sees only our blobs and `workerUrl`. */
+function trusted(url: string): string {
+  const { trustedTypes } = globalThis as {
+    trustedTypes?: { createPolicy(name: string, rules: ScriptPolicy): ScriptPolicy };
+  };
+  const asItIs: ScriptPolicy = { createScriptURL: (address) => address };
+  try {
+    policy ??= trustedTypes?.createPolicy('veilset', asItIs) ?? asItIs;
+  } catch {
+    // The page does not allow the name. Its default policy may still take the address.
+    policy = asItIs;
+  }
+  return policy.createScriptURL(url);
+}
+
 export const threadPlatform: ThreadPlatform = {
   // A policy that forbids workers should show at once, and not only at the first large query.
   inPlaceMs: 0,
-  hasWorkers: () => typeof Worker === 'function',
+  mostWorkers: () => (typeof Worker === 'function' ? Number.POSITIVE_INFINITY : 0),
   cores: () => globalThis.navigator?.hardwareConcurrency || 2,
+  freeMemory() {
+    const gigabytes = (globalThis.navigator as { deviceMemory?: number } | undefined)?.deviceMemory;
+    return gigabytes && gigabytes * 2 ** 30;
+  },
+  memoryAdvice: () => undefined,
+
+  couldNotStart(cause): PsiError {
+    const advice =
+      "Allow 'worker-src blob:' in the Content Security Policy, and 'veilset' in any trusted-types, or host " +
+      'veilset/worker yourself and pass it to configure({ workerUrl }), or run without workers by configure({ threads: 0 }).';
+    return new PsiError('UNSUPPORTED', `A worker could not start. ${advice}`, { cause });
+  },
 
   // Unlike a timer, a message is neither clamped to 4 ms nor throttled in a hidden tab.
   nextTurn: () =>
@@ -35,7 +69,7 @@ export const threadPlatform: ThreadPlatform = {
   },
 
   spawn(program, listener, hostedAt): Thread {
-    const worker = new Worker(hostedAt ?? blobUrl(program), { name: program.name });
+    const worker = new Worker(trusted(String(hostedAt ?? blobUrl(program))), { name: program.name });
     worker.onmessage = (event): void => listener.message(event.data);
     worker.onerror = listener.failure;
     worker.onmessageerror = listener.failure;

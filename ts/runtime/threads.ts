@@ -1,4 +1,5 @@
-// What the runtime needs from a platform. `#threads` resolves to Node's or the browser's.
+// What the runtime needs from a platform. `#threads` resolves to Node's, the browser's or workerd's.
+import type { PsiError } from './errors.ts';
 
 /** An import-free script that speaks by `postMessage` and `addEventListener('message', …)`. */
 export interface WorkerProgram {
@@ -22,8 +23,15 @@ export interface ThreadListener<Message = unknown> {
 export interface ThreadPlatform {
   /** How long brief calls may run on the calling thread, in all, before a worker is worth its start. */
   readonly inPlaceMs: number;
-  hasWorkers(): boolean;
+  /** 0 where there are no workers. */
+  mostWorkers(): number;
   cores(): number;
+  /** In bytes, where the platform tells. */
+  freeMemory(): number | undefined;
+  /** What to do about a lack of WebAssembly memory, if the platform knows its cause. */
+  memoryAdvice(): string | undefined;
+  /** Explains why a worker failed before its first message. */
+  couldNotStart(cause: unknown): PsiError;
   spawn(program: WorkerProgram, listener: ThreadListener, hostedAt?: string | URL): Thread;
   /** Resolves after the event loop has had a turn. */
   nextTurn(): Promise<void>;

@@ -9,13 +9,6 @@ export type { Thread, WorkerProgram };
 /** Some browsers refuse a worker without any event. */
 const START_TIMEOUT_MS = 60_000;
 
-function couldNotStart(cause: unknown): PsiError {
-  const advice =
-    "Allow 'worker-src blob:' in the Content Security Policy, or host veilset/worker yourself and pass " +
-    'it to configure({ workerUrl }), or run without workers by configure({ threads: 0 }).';
-  return new PsiError('UNSUPPORTED', `A worker could not start. ${advice}`, { cause });
-}
-
 /**
  * Starts a program, whose first act must be `postMessage('ready')`. Messages may be posted at once.
  * After `failure` or `stop`, the listener hears nothing more.
@@ -36,7 +29,7 @@ export function startWorker<Message>(
   function failure(cause: unknown): void {
     if (state === 'over') return;
     const died = new PsiError('LIMIT', 'A worker thread died, most likely for lack of memory.', { cause });
-    const error = state === 'starting' ? couldNotStart(cause) : died;
+    const error = state === 'starting' ? threadPlatform.couldNotStart(cause) : died;
     stop();
     listener.failure(error);
   }
@@ -51,7 +44,7 @@ export function startWorker<Message>(
   try {
     thread = threadPlatform.spawn(program, { message, failure }, currentSettings().workerUrl);
   } catch (cause) {
-    throw couldNotStart(cause);
+    throw threadPlatform.couldNotStart(cause);
   }
   const timer = unref(setTimeout(failure, START_TIMEOUT_MS));
   return { ...thread, stop };

@@ -1,5 +1,5 @@
 // What runs beside SEAL, in its worker or in place.
-import { threadPlatform } from '#threads';
+import { compileCode, type WasmCode } from '../../runtime/kernels.ts';
 import type { RingParameters } from './parameters.ts';
 import { startSeal } from './seal-context.ts';
 import { SealKeys, type Words } from './seal-keys.ts';
@@ -10,8 +10,8 @@ export type KeyRequest =
   | { kind: 'decrypt'; residues: Words }
   | { kind: 'drop' };
 
-/** The first is `compile`, with SEAL's Wasm in base64. */
-export type Request = { kind: 'compile'; wasm: string } | (KeyRequest & { key: number });
+/** The first is `compile`, with SEAL's Wasm. */
+export type Request = { kind: 'compile'; wasm: WasmCode } | (KeyRequest & { key: number });
 
 /** From `encryptZero`, the seed and the first component. From `decrypt`, the plaintext. */
 export type Reply = Words[] | { failed: Request['kind']; reason: string };
@@ -26,7 +26,7 @@ class Service {
 
   async perform(request: Request): Promise<Words[]> {
     if (request.kind === 'compile') {
-      this.#code = await WebAssembly.compile(threadPlatform.fromBase64(request.wasm));
+      this.#code = await compileCode(request.wasm);
       return [];
     }
     const { key } = request;

@@ -1,13 +1,13 @@
 import type { Entry } from '../lookup/index.ts';
-import type { Normalize } from '../runtime/index.ts';
+import type { Key, Kinds, Normalize } from '../runtime/index.ts';
 import { findColumn } from '../table/columns.ts';
 import { Picker } from '../table/picker.ts';
 import type { Context } from './context.ts';
 import { atRow } from './errors.ts';
 import type { FileFlags } from './flags.ts';
 import { openInput, readTable } from './input.ts';
-import { takesFourBytes, toFourBytes } from './key-columns.ts';
-import { reportNotes, Skips } from './skips.ts';
+import { type KeyColumns, takesFourBytes, toFourBytes } from './key-columns.ts';
+import { reportAlternatives, reportNotes, Skips } from './skips.ts';
 
 /** A file whose rows stream into a sender, so that it is never in memory. */
 export interface EntryFile {
@@ -17,7 +17,7 @@ export interface EntryFile {
   skipped(): number;
   /** Whether there were rows, and all were skipped. */
   allSkipped(): boolean;
-  onSkip(skip: { index: number; reason: string }): void;
+  onSkip(skip: { index: number; reason: string; kind?: string }): void;
   explain(error: unknown): unknown;
   report(): void;
   hint(): string | undefined;
@@ -27,7 +27,9 @@ export interface EntryPlan {
   readonly columns: string[];
   readonly label?: string | undefined;
   readonly method?: string;
-  readonly normalize: Normalize;
+  readonly normalize: Normalize | Kinds;
+  /** With --match, the entries hold records. */
+  readonly match?: KeyColumns['match'];
   /** For a second file of one command, which may be a bare list, or lack the label's column. */
   readonly lenient?: { readonly ignoredLabel?: string | undefined };
 }
@@ -50,6 +52,7 @@ export async function openEntryFile(
   const skips = new Skips();
   const picker = new Picker(table, {
     columns,
+    match: plan.match?.columns,
     others: [...labels, ...ignored],
     normalize,
     onSkip: skips.add,
@@ -62,7 +65,7 @@ export async function openEntryFile(
   async function* entries(): AsyncGenerator<Entry> {
     for await (const rows of picker.rows()) {
       for (const row of rows) {
-        const item = packed ? toFourBytes(picker.keyOf(row)) : picker.keyOf(row);
+        const item = packed ? toFourBytes(picker.keyOf(row)) : (picker.itemOf(row) as Key);
         yield labelAt === undefined ? item : { item, label: row.cells[labelAt] };
       }
     }
@@ -80,10 +83,11 @@ export async function openEntryFile(
     },
     skipped: () => skips.count,
     allSkipped: () => skips.count > 0 && skips.count === picker.count + picker.skipped,
-    onSkip: ({ index, reason }) => skips.add({ row: rowOf(index), reason }),
+    onSkip: ({ index, ...skip }) => skips.add({ row: rowOf(index), ...skip }),
     explain: (error) => atRow(error, input.name, rowOf),
     report() {
       reportNotes(table, picker.count + picker.skipped, context.reporter);
+      if (picker.hasAlternatives()) reportAlternatives(flags.column ?? [], context.reporter);
       skips.report(input.name, context.reporter);
     },
     hint: () => picker.hint(normalize),

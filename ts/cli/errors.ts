@@ -31,7 +31,9 @@ export function atRow(error: unknown, file: string, rowOf: (position: number) =>
   if (!(error instanceof PsiError) || error.code !== 'INVALID_INPUT' || error.index === undefined)
     return error;
   const message = error.message
-    .replace(/\b(?:items|keys|entries|add|remove)\[\d+\]/, 'the key')
+    .replace(/\b(?:items|keys|entries|add|remove)\[\d+\](?:\.(\S+))?/, (_, kind) =>
+      kind ? `the ${kind} key` : 'the key',
+    )
     .replace(/^Entry \d+/, 'this row')
     .replace(/^The /, 'the ');
   return usage(`${file}, row ${rowOf(error.index)}: ${message}`);

@@ -45,6 +45,7 @@ export function examples(...lines: string[]): string {
 
 export interface FileFlags {
   column?: string[];
+  match?: string[];
   normalize?: Normalizer;
   country?: string;
   dateOrder?: 'dmy' | 'mdy';
@@ -83,6 +84,15 @@ export function addFileFlags(command: Command, normalizeDefault = 'text'): void 
       /^(?:tab|\\t)$/.test(text) ? '\t' : text,
     )
     .option('--encoding <name>', 'such as shift_jis; default: UTF-8, UTF-16 or Windows-1252');
+}
+
+/** For a command that takes records. Call it right after `addFileFlags`. */
+export function addMatchFlag(command: Command): void {
+  command.option(
+    '--match <kind=column[:normalizer]>',
+    'match on any of several kinds of key, the first first; + joins the parts of a compound key',
+    repeated,
+  );
 }
 
 export interface ResultFlags {

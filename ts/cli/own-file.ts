@@ -1,16 +1,24 @@
-import type { Match, Normalize, RunOptions } from '../runtime/index.ts';
-import { findColumn } from '../table/columns.ts';
-import { type Selection, type SelectOptions, selectKeys, type Table } from '../table/index.ts';
+import type { Kinds, Match, Normalize, RunOptions } from '../runtime/index.ts';
+import { findColumns } from '../table/columns.ts';
+import {
+  type Selection,
+  type SelectOptions,
+  selectKeys,
+  type Table,
+  type TableRecord,
+} from '../table/index.ts';
 import type { Context } from './context.ts';
 import { atRow } from './errors.ts';
 import type { FileFlags } from './flags.ts';
 import { type Input, openInput, readTable } from './input.ts';
 import type { KeyColumns } from './key-columns.ts';
-import { reportNotes, Skips } from './skips.ts';
+import { reportAlternatives, reportNotes, Skips } from './skips.ts';
 
 /** A file of which only keys and values are in memory. Rows that a result needs are read again. */
 export interface OwnFile {
   readonly selection: Selection;
+  /** With --match: the selection's keys, which are then records. */
+  readonly records: Iterable<TableRecord> | undefined;
   /** Undefined where the file has no header. */
   readonly header: readonly string[] | undefined;
   readonly keyHeader: readonly string[] | undefined;
@@ -24,7 +32,7 @@ export interface OwnFile {
   byDataRow(matches: readonly Match[]): Match[];
   explain(error: unknown): unknown;
   /** Shows the skipped rows, and where nothing matched, the likely cause. */
-  report(matched: number | undefined, normalize: Normalize): void;
+  report(matched: number | undefined, normalize: Normalize | Kinds): void;
 }
 
 async function* withProgress(input: Input, { reporter }: Context): AsyncGenerator<Uint8Array> {
@@ -52,13 +60,13 @@ async function* rowsAt(table: Table, width: number, indexes: readonly number[]):
 export async function readOwnFile(
   path: string,
   flags: FileFlags,
-  { names, normalize }: KeyColumns,
+  { names, normalize, match }: KeyColumns,
   { needsRows, ...values }: SelectOptions & { needsRows: boolean },
   context: Context,
 ): Promise<OwnFile> {
   const { reporter, signal } = context;
   const input = await openInput(path, context, { twice: needsRows });
-  const wanted = [...names, ...(values.values ?? [])];
+  const wanted = [...names, ...(values.values ?? []), ...(values.labels ?? [])];
   const typing = path === '-' && context.stdin().isTTY;
   const table = await readTable(
     input.name,
@@ -68,17 +76,24 @@ export async function readOwnFile(
     context,
   );
   const skips = new Skips();
-  const selection = await selectKeys(table, { ...values, columns: names, normalize, onSkip: skips.add });
+  const options = { ...values, normalize: match?.kinds ?? normalize, onSkip: skips.add };
+  const selection = await selectKeys(table, {
+    ...options,
+    ...(match ? { match: match.columns } : { columns: names }),
+  });
   const dataRows = selection.count + selection.skipped;
   reporter.endProgress();
   reportNotes(table, dataRows, reporter);
+  if (selection.hasAlternatives) reportAlternatives(flags.column ?? [], reporter);
 
   const rowOf = (position: number): number => selection.locate(position).number;
   const header = table.hasHeader ? table.columns : undefined;
   return {
     selection,
+    records: match && (selection.keys as Iterable<unknown> as Iterable<TableRecord>),
     header,
-    keyHeader: header && (names.length > 0 ? names.map((name) => header[findColumn(table, name)]) : header),
+    keyHeader:
+      header && (names.length > 0 ? names.map((name) => header[findColumns(table, name)[0]]) : header),
     width: table.columns.length,
     dataRows,
     runOptions: {
@@ -88,7 +103,7 @@ export async function readOwnFile(
       // The library cannot know how many keys an iterable holds.
       onProgress: (step) =>
         reporter.progress(step.phase.startsWith('read') ? { ...step, total: selection.count } : step),
-      onSkip: ({ index, reason }) => skips.add({ row: rowOf(index), reason }),
+      onSkip: ({ index, ...skip }) => skips.add({ row: rowOf(index), ...skip }),
     },
     async *rowsAt(positions) {
       if (positions.length === 0) return;

@@ -4,24 +4,27 @@ import type { Reporter } from './reporter.ts';
 
 const ROWS_SHOWN = 5;
 
-/** Counts skipped rows by reason, and remembers the first few of each. */
+/** Counts skipped rows and keys by reason, and remembers the first few rows of each. */
 export class Skips {
-  readonly #reasons = new Map<string, { count: number; rows: number[] }>();
+  readonly #groups = new Map<string, Omit<RowSkip, 'row'> & { count: number; rows: number[] }>();
+  /** Rows that gave no key at all. */
   count = 0;
 
-  readonly add = ({ row, reason }: RowSkip): void => {
-    const entry = this.#reasons.get(reason) ?? { count: 0, rows: [] };
-    this.#reasons.set(reason, entry);
-    this.count++;
-    if (entry.count++ < ROWS_SHOWN) entry.rows.push(row);
+  readonly add = ({ row, reason, kind }: RowSkip): void => {
+    const name = kind === undefined ? reason : `${kind}=${reason}`;
+    const group = this.#groups.get(name) ?? { reason, kind, count: 0, rows: [] };
+    this.#groups.set(name, group);
+    if (kind === undefined) this.count++;
+    if (group.count++ < ROWS_SHOWN) group.rows.push(row);
   };
 
   report(file: string, reporter: Reporter): void {
-    for (const [reason, { count, rows }] of this.#reasons) {
+    for (const { reason, kind, count, rows } of this.#groups.values()) {
       const more = count > rows.length ? ` and ${formatCount(count - rows.length)} more` : '';
       const where = `${count === 1 ? 'row' : 'rows'} ${rows.join(', ')}${more}`;
+      const what = plural(count, kind === undefined ? 'row' : `${kind} key`);
       const advice = reason.includes('no country') ? ' Set --country.' : '';
-      reporter.warn(`${file}: skipped ${plural(count, 'row')}: ${reason} (${where}).${advice}`);
+      reporter.warn(`${file}: skipped ${what}: ${reason} (${where}).${advice}`);
     }
   }
 }
@@ -29,4 +32,13 @@ export class Skips {
 export function reportNotes({ name, notes }: Table, dataRows: number, reporter: Reporter): void {
   for (const note of notes) reporter.warn(`${name}: ${note}`);
   if (dataRows === 0) reporter.warn(`${name} has no rows of data.`);
+}
+
+export function reportAlternatives(columns: readonly string[], reporter: Reporter): void {
+  const flags = columns.map(
+    (name, at) => `--match key${at + 1}=${/^[\w.-]+$/.test(name) ? name : `"${name}"`}`,
+  );
+  reporter.warn(
+    `A repeated --column means that a row must match in all of those columns. To match on any of them, give both sides: ${flags.join(' ')}`,
+  );
 }

@@ -11,6 +11,12 @@ export type Normalizer = 'none' | 'text' | 'name' | 'email' | 'email-gmail' | 'p
 /** A list gives one normalizer for each part of a compound key. */
 export type Normalize = Normalizer | readonly Normalizer[];
 
+/**
+ * Kinds of key in order of priority, as in `{ email: 'email', person: ['name', 'date'] }`. Each input is then a
+ * record, whose field of each name holds nothing, a key or a list of keys. At most 8, none called `item` or `label`.
+ */
+export type Kinds = Record<string, Normalize>;
+
 export interface Progress {
   phase: string;
   done: number;
@@ -20,8 +26,8 @@ export interface Progress {
 export interface RunOptions {
   signal?: AbortSignal;
   onProgress?: (progress: Progress) => void;
-  /** Called for each key that the normalizer refused. */
-  onSkip?: (skip: { index: number; reason: string }) => void;
+  /** Called for each input that gives no key. With `kind`, a record lost a key of that kind, but has others. */
+  onSkip?: (skip: { index: number; reason: string; kind?: string }) => void;
   /** For `phone`: the country of this side's national numbers, such as `GB`. */
   country?: string;
   /** For `date`: how this side writes 03/04/1980. */
@@ -37,6 +43,14 @@ export interface Match {
 
 /** Whether a pairing holds against a peer that deviates from the protocol, or only against one that follows it. */
 export type Security = 'malicious' | 'semi-honest';
+
+/** A record that matched, as the caller gave it. `by` is the kind of its first key that did. */
+export interface RecordMatch<R> {
+  index: number;
+  item: R;
+  by: string;
+  label?: Item;
+}
 
 export interface Stats {
   method: string;

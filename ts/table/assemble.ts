@@ -3,14 +3,12 @@ import { holdsAll } from './columns.ts';
 import { findHeader, isCommonName } from './header.ts';
 import { lookAhead } from './look-ahead.ts';
 import { isFilled, problem } from './problem.ts';
-import type { Reading, Row, RowBatches, Table, TableFormat } from './types.ts';
+import type { Reading, Row, RowBatches, Table } from './types.ts';
 
 const SAMPLE_ROWS = 200;
 
-export interface Body {
-  readonly format: TableFormat;
+export interface Body extends Pick<Table, 'format' | 'separator' | 'sheets' | 'sheet'> {
   readonly batches: RowBatches;
-  readonly separator?: string | undefined;
   /** For JSON objects, which bring their own names. */
   readonly names?: Map<string, number>;
 }
@@ -58,7 +56,7 @@ async function* dataRows(
 }
 
 export async function assemble(body: Body, reading: Reading): Promise<Omit<Table, 'notes' | 'close'>> {
-  const { format, separator, names } = body;
+  const { format, separator, sheets, sheet, names } = body;
   const { head, all } = await lookAhead(body.batches, SAMPLE_ROWS);
   const sample = head.flat().slice(0, SAMPLE_ROWS);
   const headerless = format === 'jsonl' || (format === 'list' && !reading.header);
@@ -73,5 +71,5 @@ export async function assemble(body: Body, reading: Reading): Promise<Omit<Table
 
   const rows = dataRows({ ...body, batches: all }, header, columns, reading.name);
   const hasHeader = header !== undefined || Boolean(names?.size);
-  return { name: reading.name, format, separator, hasHeader, columns, rows: () => rows };
+  return { name: reading.name, format, separator, sheets, sheet, hasHeader, columns, rows: () => rows };
 }

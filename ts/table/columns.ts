@@ -24,21 +24,25 @@ export function listColumns({ columns, hasHeader }: Table): string {
   return `Its columns are ${names.join(', ')}${columns.length > NAMES_LISTED ? ', …' : ''}`;
 }
 
-/** A column's position, by its exact name, else its name in any case and spacing, else its number. */
-export function findColumn(table: Table, wanted: string): number {
+/** The positions of the columns with this exact name, else this name in any case and spacing, else this number. */
+export function findColumns(table: Table, wanted: string): number[] {
   const { columns } = table;
   for (const fold of [(name: string): string => name, foldName]) {
-    const found = columns.flatMap((name, at) => (fold(name) === fold(wanted) ? [at] : []));
-    if (found.length === 1) return found[0] as number;
-    if (found.length > 1) {
-      const numbers = found.map((at) => at + 1).join(' or ');
-      throw problem(
-        table.name,
-        undefined,
-        `several columns are named "${wanted}". Choose one by number: ${numbers}.`,
-      );
-    }
+    const folded = fold(wanted);
+    const found = columns.flatMap((name, at) => (fold(name) === folded ? [at] : []));
+    if (found.length > 0) return found;
   }
-  if (/^[1-9]\d*$/.test(wanted) && Number(wanted) <= columns.length) return Number(wanted) - 1;
+  if (/^[1-9]\d*$/.test(wanted) && Number(wanted) <= columns.length) return [Number(wanted) - 1];
   throw problem(table.name, undefined, `there is no column "${wanted}". ${listColumns(table)}.`);
+}
+
+export function findColumn(table: Table, wanted: string): number {
+  const found = findColumns(table, wanted);
+  if (found.length === 1) return found[0];
+  const numbers = found.slice(0, NAMES_LISTED).map((at) => at + 1);
+  throw problem(
+    table.name,
+    undefined,
+    `several columns are named "${wanted}". Choose one by number: ${numbers.join(' or ')}.`,
+  );
 }

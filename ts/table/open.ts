@@ -62,7 +62,7 @@ async function openText(content: Content, reading: Reading): Promise<Body> {
 async function openBody(content: Content, reading: Reading): Promise<Body> {
   if (!content.isZip) return openText(content, reading);
   const { readWorkbook } = await import('./xlsx/workbook.ts');
-  return { format: 'xlsx', batches: await readWorkbook(content.chunks, reading) };
+  return readWorkbook(content.chunks, reading);
 }
 
 /** Reads as much of a file as it takes to know its columns. */

@@ -1,12 +1,15 @@
+import { isKinds } from '../blocks/keys/index.ts';
 import { search } from '../blocks/search.ts';
-import type { Normalize } from '../runtime/index.ts';
+import type { Kinds, Normalize } from '../runtime/index.ts';
 import { findColumn, listColumns } from './columns.ts';
-import { explainNoMatch } from './hint.ts';
+import { explainNoMatch, lookLikeAlternatives, type SampledColumn } from './hint.ts';
 import { isFilled, problem } from './problem.ts';
+import { type MatchColumns, RecordLayout, type TableRecord } from './records.ts';
 import { isNumeric } from './shapes.ts';
 import type { Row, Table } from './types.ts';
 
 const SAMPLE_KEYS = 200;
+const BLANK = 'blank';
 const ROUNDED_ID = /^\s*\d(?:[.,]\d+)?E\+\d{2,3}\s*$/i;
 const ERROR_CELL = /^#(?:N\/A|NULL!|DIV\/0!|VALUE!|REF!|NAME\?|NUM!|SPILL!|NV|WERT!)$/;
 const TOTAL = /^(?:(?:grand )?totals?|sum|summe|gesamt):?$/i;
@@ -17,15 +20,19 @@ export interface RowSkip {
   /** As a spreadsheet numbers it. */
   row: number;
   reason: string;
+  /** Set where the row lost a key of this kind, but has others. */
+  kind?: string | undefined;
 }
 
 export interface PickOptions {
   /** The key's columns. May be left out where only one column is not in `others`. */
   readonly columns?: readonly string[] | undefined;
+  /** In place of `columns`: the columns of each kind of key. */
+  readonly match?: MatchColumns | undefined;
   /** Columns that hold labels or values. */
   readonly others?: readonly string[];
   /** With `none`, a list's lines are taken as they are, whatever they look like. */
-  readonly normalize?: Normalize | undefined;
+  readonly normalize?: Normalize | Kinds | undefined;
   readonly onSkip?: ((skip: RowSkip) => void) | undefined;
   /** A further reason to skip a row. */
   readonly refuse?: (row: Row) => string | undefined;
@@ -55,6 +62,8 @@ export class Picker {
   /** Data rows without a key. */
   skipped = 0;
   readonly keyColumns: readonly number[];
+  /** Present where rows are records. */
+  readonly layout: RecordLayout | undefined;
   private readonly table: Table;
   private readonly options: PickOptions;
   private readonly checksIds: boolean;
@@ -62,13 +71,17 @@ export class Picker {
   /** The first key of each run of consecutive rows. */
   private readonly runs: { position: number; index: number; number: number }[] = [];
   private nextNumber = -1;
+  /** Rows that were skipped although some of the key's columns are filled. */
+  private partlyBlank = 0;
 
   constructor(table: Table, options: PickOptions) {
-    const { columns = [], others = [] } = options;
+    const { columns = [], others = [], match } = options;
     this.table = table;
     this.options = options;
+    this.layout = match && new RecordLayout(table, match);
     this.keyColumns =
-      columns.length > 0 ? columns.map((name) => findColumn(table, name)) : [soleColumn(table, others)];
+      this.layout?.columns ??
+      (columns.length > 0 ? columns.map((name) => findColumn(table, name)) : [soleColumn(table, others)]);
     this.checksIds = table.format !== 'list' || options.normalize !== 'none';
   }
 
@@ -94,6 +107,16 @@ export class Picker {
       : keyColumns.map((at) => cells[at] as string);
   }
 
+  /** The cells of the key's columns. In a record, one that holds no key is empty. */
+  cellsOf(row: Row): string[] {
+    return this.keyColumns.map((at) => (this.layout && this.cellRefusal(row, at) ? '' : row.cells[at]));
+  }
+
+  /** The row as a record where there is a layout, and else its key. */
+  itemOf(row: Row): TableKey | TableRecord {
+    return this.layout ? this.layout.recordOf(this.cellsOf(row)) : this.keyOf(row);
+  }
+
   /** The row that the key at a position came from. */
   locate(position: number): { index: number; number: number } {
     const later = search(this.runs.length, (at) => this.runs[at].position > position);
@@ -101,20 +124,38 @@ export class Picker {
     return { index: run.index + position - run.position, number: run.number + position - run.position };
   }
 
-  hint(normalize: Normalize): string | undefined {
-    const columns = this.keyColumns.map((at) => ({
-      name: this.table.format === 'list' ? 'The list' : `Column "${this.table.columns[at]}"`,
-      sample: this.sample.map(({ cells }) => cells[at] as string),
+  hint(normalize: Normalize | Kinds): string | undefined {
+    const columns = this.sampled();
+    if (!isKinds(normalize)) return explainNoMatch(columns, normalize);
+    const hints = this.layout?.kinds.map(({ name, keys }) =>
+      explainNoMatch(
+        keys[0].map((place) => columns[place]),
+        normalize[name],
+      ),
+    );
+    return hints?.find(Boolean);
+  }
+
+  /** Whether the parts of a compound key, which must all match, seem meant as keys of which any may. */
+  hasAlternatives(): boolean {
+    if (this.layout || this.keyColumns.length < 2) return false;
+    return lookLikeAlternatives(this.sampled()) || 4 * this.partlyBlank > this.count + this.skipped;
+  }
+
+  private sampled(): SampledColumn[] {
+    return this.keyColumns.map((at) => ({
+      header: this.table.format === 'list' ? undefined : this.table.columns[at],
+      sample: this.sample.map(({ cells }) => cells[at]).filter(isFilled),
     }));
-    return explainNoMatch(columns, normalize);
   }
 
   private admit(row: Row): boolean {
-    const reason = this.refusal(row) ?? this.options.refuse?.(row);
+    const reason = (this.layout ? this.recordRefusal(row) : this.refusal(row)) ?? this.options.refuse?.(row);
     if (reason) {
       this.skip(row, reason);
       return false;
     }
+    if (this.layout) this.reportLostKeys(row, this.layout);
     if (row.number !== this.nextNumber)
       this.runs.push({ position: this.count, index: row.index, number: row.number });
     this.nextNumber = row.number + 1;
@@ -122,22 +163,46 @@ export class Picker {
     return true;
   }
 
-  private refusal({ cells, number }: Row): string | undefined {
+  /** A compound key needs every part. */
+  private refusal(row: Row): string | undefined {
     for (const at of this.keyColumns) {
-      const cell = cells[at] as string;
-      if (!isFilled(cell)) return 'blank';
-      // Neither an error nor a number starts with a letter.
-      if (!this.checksIds || startsWithLetter(cell)) continue;
-      if (cell.startsWith('#') && ERROR_CELL.test(cell)) return 'a spreadsheet error';
-      if (ROUNDED_ID.test(cell)) {
-        throw problem(
-          this.table.name,
-          number,
-          `a spreadsheet has rounded the ID in column "${this.table.columns[at]}" to scientific notation, as in 1.23E+15, and its digits are lost. Export the column again as text.`,
-        );
-      }
+      const reason = this.cellRefusal(row, at);
+      if (!reason) continue;
+      if (reason === BLANK && this.keyColumns.some((other) => isFilled(row.cells[other]))) this.partlyBlank++;
+      return reason;
     }
     return undefined;
+  }
+
+  /** A record needs any one cell. */
+  private recordRefusal(row: Row): string | undefined {
+    const reasons = this.keyColumns.map((at) => this.cellRefusal(row, at));
+    return reasons.includes(undefined) ? undefined : (reasons.find((reason) => reason !== BLANK) ?? BLANK);
+  }
+
+  private reportLostKeys(row: Row, { kinds, columns }: RecordLayout): void {
+    for (const { name, keys } of kinds) {
+      for (const places of keys) {
+        for (const place of places) {
+          const reason = this.cellRefusal(row, columns[place]);
+          if (reason && reason !== BLANK) this.options.onSkip?.({ row: row.number, reason, kind: name });
+        }
+      }
+    }
+  }
+
+  private cellRefusal({ cells, number }: Row, at: number): string | undefined {
+    const cell = cells[at];
+    if (!isFilled(cell)) return BLANK;
+    // Neither an error nor a number starts with a letter.
+    if (!this.checksIds || startsWithLetter(cell)) return undefined;
+    if (cell.startsWith('#') && ERROR_CELL.test(cell)) return 'a spreadsheet error';
+    if (!ROUNDED_ID.test(cell)) return undefined;
+    throw problem(
+      this.table.name,
+      number,
+      `a spreadsheet has rounded the ID in column "${this.table.columns[at]}" to scientific notation, as in 1.23E+15, and its digits are lost. Export the column again as text.`,
+    );
   }
 
   private skip(row: Row, reason: string): void {

@@ -1,15 +1,24 @@
-import { JoinedKeys, KeyList } from '../blocks/keys/index.ts';
-import { type Checks, checkOptions, is, type Normalize } from '../runtime/index.ts';
+import { JoinedKeys, KeyList, MappedList } from '../blocks/keys/index.ts';
+import { type Checks, checkOptions, is, type Kinds, type Normalize, PsiError } from '../runtime/index.ts';
 import { findColumn } from './columns.ts';
 import type { DecimalMark } from './decimal.ts';
 import { Picker, type RowSkip, type TableKey } from './picker.ts';
 import { isFilled } from './problem.ts';
+import type { MatchColumns, TableRecord } from './records.ts';
 import type { Row, Table } from './types.ts';
 import { ValueColumn } from './values.ts';
 
 const SELECT_OPTIONS: Checks = {
   columns: is.listOf(is.string),
-  normalize: is.either(is.string, is.listOf(is.string)),
+  match: {
+    expected:
+      "an object that lists each kind's columns, as in { email: ['Email'], person: [['Name', 'Born']] }",
+    test: (match) =>
+      is.object.test(match) &&
+      Object.values(match as object).every(is.listOf(is.either(is.string, is.listOf(is.string))).test),
+  },
+  normalize: is.either(is.string, is.listOf(is.string), is.object),
+  labels: is.listOf(is.string),
   values: is.listOf(is.string),
   decimals: is.integer(0, 18),
   decimalMark: is.oneOf('.', ','),
@@ -21,7 +30,9 @@ export interface SelectOptions {
   /** The key's columns, by name or by number from 1. May be left out where there is no choice. */
   columns?: readonly string[];
   /** The normalizer that the keys are meant for. */
-  normalize?: Normalize;
+  normalize?: Normalize | Kinds;
+  /** Columns whose cells are kept as they are, for `labelsAt`. */
+  labels?: readonly string[];
   /** Columns of numbers. */
   values?: readonly string[];
   /** How many decimals the values may have (default 0). */
@@ -34,9 +45,14 @@ export interface SelectOptions {
   onSkip?: (skip: RowSkip) => void;
 }
 
-export interface Selection {
-  /** Can be iterated any number of times. */
-  readonly keys: Iterable<TableKey>;
+export interface RecordSelectOptions extends Omit<SelectOptions, 'columns'> {
+  /** The columns of each kind of key, as in `{ email: ['Email', 'Email 2'], person: [['Surname', 'Born']] }`. */
+  match: MatchColumns;
+}
+
+export interface Selection<Key = TableKey> {
+  /** Keys, or with `match` records. Can be iterated any number of times. */
+  readonly keys: Iterable<Key>;
   readonly count: number;
   readonly skipped: number;
   /** As `sum`, `shares` and `predicate` take them, under the names that were asked for. */
@@ -47,17 +63,38 @@ export interface Selection {
   /** The row of the key at a position, such as a match's `index`. */
   locate(position: number): { index: number; number: number };
   /** The likely reason why nothing matched under a normalizer, if it shows on this side. */
-  hint(normalize: Normalize): string | undefined;
+  hint(normalize: Normalize | Kinds): string | undefined;
+  /** Whether the key's columns, which must all match, look like keys of which any was meant to. */
+  readonly hasAlternatives: boolean;
+  /** The cells of the `labels` columns at a position. */
+  labelsAt(position: number): string[];
 }
 
-/** Reads a table to its end, and keeps only its keys and values. */
-export async function selectKeys(table: Table, options: SelectOptions = {}): Promise<Selection> {
+/**
+ * Reads a table to its end, and keeps only its keys, labels and values.
+ *
+ * @throws PsiError `INVALID_INPUT` for an unknown column, and for a row that cannot be read.
+ */
+export function selectKeys(table: Table, options: RecordSelectOptions): Promise<Selection<TableRecord>>;
+export function selectKeys(table: Table, options?: SelectOptions): Promise<Selection>;
+export async function selectKeys(
+  table: Table,
+  options: SelectOptions & Partial<RecordSelectOptions> = {},
+): Promise<Selection<TableKey | TableRecord>> {
   const {
+    labels = [],
     values = [],
     decimals = 0,
     decimalMark,
     blankValues = 'skip',
   } = checkOptions(options, SELECT_OPTIONS);
+  if (options.match && options.columns?.length) {
+    throw new PsiError(
+      'INVALID_INPUT',
+      'Give `columns` for one key, or `match` for several kinds, not both.',
+    );
+  }
+  const labelColumns = labels.map((name) => findColumn(table, name));
   const readers = values.map((name) => ({
     at: findColumn(table, name),
     column: new ValueColumn(table, name, decimals, decimalMark),
@@ -66,15 +103,19 @@ export async function selectKeys(table: Table, options: SelectOptions = {}): Pro
     blankValues === 'skip' && readers.some(({ at }) => !isFilled(cells[at] as string))
       ? 'a blank value'
       : undefined;
-  const picker = new Picker(table, { ...options, others: values, refuse });
+  const picker = new Picker(table, { ...options, others: [...values, ...labels], refuse });
+  const { layout } = picker;
   const keys = new KeyList();
+  const labelCells = new KeyList();
 
   let zeroed = 0;
   for await (const rows of picker.rows()) {
     const parts = new Array<string>(rows.length * picker.keyColumns.length);
     let used = 0;
-    for (const { cells, number } of rows) {
-      for (const at of picker.keyColumns) parts[used++] = cells[at] as string;
+    for (const row of rows) {
+      const { cells, number } = row;
+      if (layout) for (const cell of picker.cellsOf(row)) parts[used++] = cell;
+      else for (const at of picker.keyColumns) parts[used++] = cells[at];
       for (const { at, column } of readers) {
         const filled = isFilled(cells[at] as string);
         if (!filled) zeroed++;
@@ -82,9 +123,18 @@ export async function selectKeys(table: Table, options: SelectOptions = {}): Pro
       }
     }
     keys.addBlock(JoinedKeys.of(parts, picker.keyColumns.length));
+    if (labels.length === 0) continue;
+    const chosen = rows.flatMap(({ cells }) => labelColumns.map((at) => cells[at]));
+    labelCells.addBlock(JoinedKeys.of(chosen, labels.length));
   }
+  const cellsAt = (list: KeyList, position: number): string[] => {
+    const cells = list.at(position) as TableKey;
+    return typeof cells === 'string' ? [cells] : cells;
+  };
   return {
-    keys: keys as Iterable<TableKey>,
+    keys: layout
+      ? new MappedList(keys.length, (position) => layout.recordOf(cellsAt(keys, position)))
+      : (keys as Iterable<TableKey>),
     count: picker.count,
     skipped: picker.skipped,
     values: Object.fromEntries(readers.map(({ column }) => [column.name, column.finish()])),
@@ -92,5 +142,7 @@ export async function selectKeys(table: Table, options: SelectOptions = {}): Pro
     zeroed,
     locate: (position) => picker.locate(position),
     hint: (normalize) => picker.hint(normalize),
+    hasAlternatives: picker.hasAlternatives(),
+    labelsAt: (position) => (labels.length > 0 ? cellsAt(labelCells, position) : []),
   };
 }

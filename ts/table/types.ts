@@ -33,6 +33,9 @@ export interface Table {
   readonly name: string;
   readonly format: TableFormat;
   readonly separator?: string | undefined;
+  /** A workbook's visible sheets, and the one that is read. */
+  readonly sheets?: readonly string[] | undefined;
+  readonly sheet?: string | undefined;
   readonly hasHeader: boolean;
   /** The header's names. A column without a name goes by its number from 1. */
   readonly columns: readonly string[];

@@ -23,13 +23,18 @@ export function inertCell(item: Item): string {
   return PLAIN_NUMBER.test(text) ? text : printable(text).replace(FORMULA_START, "'");
 }
 
-function quote(cell: string): string {
-  return /[",;\t\r\n]/.test(cell) ? `"${cell.replaceAll('"', '""')}"` : cell;
-}
-
-/** One row of CSV (RFC 4180), with its line feed. */
-export function csvLine(cells: readonly string[]): string {
-  let line = quote(cells[0] ?? '');
-  for (let at = 1; at < cells.length; at++) line += `,${quote(cells[at])}`;
+/** One row of CSV (RFC 4180), with its line feed. The default separator is a comma. */
+export function csvLine(cells: readonly string[], options: { separator?: string | undefined }): string;
+export function csvLine(cells: readonly string[]): string;
+export function csvLine(
+  cells: readonly string[],
+  { separator = ',' }: { separator?: string | undefined } = {},
+): string {
+  let line = '';
+  for (let at = 0; at < cells.length; at++) {
+    const cell = cells[at];
+    const needsQuotes = /[",;\t\r\n]/.test(cell) || (separator !== ',' && cell.includes(separator));
+    line += (at > 0 ? separator : '') + (needsQuotes ? `"${cell.replaceAll('"', '""')}"` : cell);
+  }
   return `${line || '""'}\n`;
 }

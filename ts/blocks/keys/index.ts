@@ -1,6 +1,22 @@
+export { checkAhead, copyInput } from './check-ahead.ts';
+export { EncodedKeys } from './encoded-keys.ts';
 export { decodeKey, MAX_ENCODING_BYTES, MAX_ITEM_BYTES } from './encoding.ts';
-export { JoinedKeys, KeyList } from './key-list.ts';
+export { KeyIndex, NO_KEY, type PackedKeys } from './key-index.ts';
+export { JoinedKeys, KeyList, MappedList } from './key-list.ts';
+export { normalizeKey } from './normalize-key.ts';
 export { loadRules } from './normalizers.ts';
 export { checkSource, type KeyBatch, type KeyTally, lengthOf, type PackOptions, packKeys } from './pack.ts';
-export { describeRules, isNormalizer, listNormalizers, normalizerNames, parseRules } from './rules.ts';
+export {
+  dependsOnVersion,
+  describeRules,
+  isKinds,
+  isNormalizer,
+  LATEST_RULES,
+  listKinds,
+  listNormalizers,
+  normalizerNames,
+  parseRules,
+  type RulesVersion,
+  readRules,
+} from './rules.ts';
 export { describeType } from './writer.ts';

@@ -101,3 +101,15 @@ export class KeyList implements Iterable<Key> {
     return this.#lastUsed;
   }
 }
+
+/** A list whose elements are made when they are asked for, such as the records of a file's packed cells. */
+export class MappedList<T> implements Iterable<T> {
+  constructor(
+    readonly length: number,
+    readonly at: (index: number) => T,
+  ) {}
+
+  *[Symbol.iterator](): Generator<T> {
+    for (let index = 0; index < this.length; index++) yield this.at(index);
+  }
+}

@@ -1,11 +1,13 @@
-import { type Normalize, type Normalizer, PsiError } from '../../runtime/index.ts';
+import { type Kinds, type Normalize, type Normalizer, PsiError } from '../../runtime/index.ts';
 import { type DateOrder, normalizeDate } from './date.ts';
 import { type Rule, unknownCountry } from './refusal.ts';
-import { listNormalizers } from './rules.ts';
+import { listNormalizers, type RulesVersion } from './rules.ts';
 import { normalizeEmail, normalizeGmail, normalizeHex, normalizeName, normalizeText } from './text.ts';
 
 export interface NormalizeOptions {
-  readonly normalize?: Normalize | undefined;
+  readonly normalize?: Normalize | Kinds | undefined;
+  /** The default is 1, as in everything that names no version. */
+  readonly rulesVersion?: RulesVersion | undefined;
   readonly country?: string | undefined;
   readonly dateOrder?: DateOrder | undefined;
 }

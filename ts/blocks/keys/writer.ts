@@ -57,6 +57,14 @@ export class KeyWriter {
     return refusal;
   }
 
+  /** Appends a record's key, as a compound key whose first part is the name of its kind. */
+  writeOfKind(kind: string, parts: readonly Item[], rules: Rules): Refusal | undefined {
+    const start = this.length;
+    const refusal = this.writeParts([kind, ...parts], [undefined, ...rules]);
+    if (refusal) this.length = start;
+    return refusal;
+  }
+
   /** Appends ASCII keys in one copy, up to the first that the rule does not leave as it is. Says how many. */
   writeVerbatim(keys: JoinedKeys): number {
     if (keys.parts > 1 || this.rules.length > 1) return 0;
@@ -106,7 +114,7 @@ export class KeyWriter {
     return this.writeParts(parts as readonly Item[]);
   }
 
-  private writeParts(parts: readonly Item[]): Refusal | undefined {
+  private writeParts(parts: readonly Item[], rules = this.rules): Refusal | undefined {
     this.reserve(2);
     this.buffer[this.length++] = PARTS_MARK;
     this.buffer[this.length++] = parts.length;
@@ -115,7 +123,7 @@ export class KeyWriter {
       this.reserve(PART_HEADER_BYTES);
       const header = this.length;
       this.length += PART_HEADER_BYTES;
-      const refusal = this.writeItem(parts[i] as Item, this.rules[this.rules.length > 1 ? i : 0]);
+      const refusal = this.writeItem(parts[i] as Item, rules[rules.length > 1 ? i : 0]);
       if (refusal?.fatal) return refusal;
       skip ??= refusal;
       const size = this.length - header - PART_HEADER_BYTES;

@@ -1,7 +1,8 @@
+import type { Body } from '../assemble.ts';
 import { foldName, holdsAll } from '../columns.ts';
 import { lookAhead } from '../look-ahead.ts';
 import { problem } from '../problem.ts';
-import type { Reading, RowBatches } from '../types.ts';
+import type { Reading } from '../types.ts';
 import { type Archive, damaged, openArchive } from './archive.ts';
 import { readFormats } from './cell-formats.ts';
 import { type Book, readSharedStrings, readSheet } from './sheet.ts';
@@ -94,10 +95,7 @@ async function guessSheet(book: Book, sheets: readonly Sheet[], { columns, note 
   return chosen;
 }
 
-export async function readWorkbook(
-  chunks: AsyncGenerator<Uint8Array>,
-  reading: Reading,
-): Promise<RowBatches> {
+export async function readWorkbook(chunks: AsyncGenerator<Uint8Array>, reading: Reading): Promise<Body> {
   const { book, sheets } = await openBook(await openArchive(chunks, reading), reading.name);
   const wanted = reading.sheet;
   const sheet =
@@ -106,7 +104,10 @@ export async function readWorkbook(
       : (sheets.find(({ name }) => name === wanted) ??
         sheets.find(({ name }) => foldName(name) === foldName(wanted)) ??
         sheets[Number(wanted) - 1]);
-  if (sheet) return readSheet(book, sheet.path);
+  if (sheet) {
+    const visible = sheets.filter(({ hidden }) => !hidden).map(({ name }) => name);
+    return { format: 'xlsx', sheets: visible, sheet: sheet.name, batches: readSheet(book, sheet.path) };
+  }
   throw problem(
     reading.name,
     undefined,

@@ -1,4 +1,4 @@
-// Everything in docs/limits.md that has a size, as work that can be set up at any size.
+// Everything in docs/errors-and-limits.md that has a size, as work that can be set up at any size.
 import {
   type Channel,
   type Client,

@@ -1,6 +1,8 @@
-// Writes a suite's figures to bench/results/SUITE.md.
+// Writes a suite's figures to bench/results/SUITE.md, and redraws the manual's plots.
 import { writeFileSync } from 'node:fs';
 import { availableParallelism, cpus } from 'node:os';
+import { PLOTS } from './plot.ts';
+import { resultsFile } from './results.ts';
 import type { Row, Suite } from './suite.ts';
 
 export function goalOf({ target, met }: Row): string {
@@ -19,5 +21,8 @@ export function record(name: string, suite: Suite, rows: Row[]): void {
     '| --- | --- |',
     ...rows.map((row) => `| ${row.name} | ${row.measured} |`),
   ];
-  writeFileSync(new URL(`../results/${name}.md`, import.meta.url), `${lines.join('\n')}\n`);
+  writeFileSync(resultsFile(name), `${lines.join('\n')}\n`);
+  for (const [file, draw] of Object.entries(PLOTS)) {
+    writeFileSync(new URL(`../../docs/${file}`, import.meta.url), draw());
+  }
 }

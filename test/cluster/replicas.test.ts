@@ -3,7 +3,8 @@ import { expect, it } from 'vitest';
 import { redisQuotaStore } from '../../ts/cluster/index.ts';
 import { publishSender } from '../../ts/cluster/published.ts';
 import { connect, Sender } from '../../ts/index.ts';
-import { blocksOf, runShell } from '../docs/samples.ts';
+import { blocksOf } from '../docs/pages.ts';
+import { checkCommands } from '../docs/samples.ts';
 import { connectWithSocket, found, names, owned, selfSignedCertificate, serving } from '../node/support.ts';
 import { eventually } from '../support/eventually.ts';
 import { freePorts, startNginx } from './servers.ts';
@@ -14,7 +15,7 @@ async function nginxBefore(replicaUrls) {
   const [secure, plain] = await freePorts(2);
   const tls = selfSignedCertificate();
   const site = blocksOf('docs/deploying.md', 'nginx')[0]
-    .replace(/127\.0\.0\.1:808([12])/g, (_, replica) => new URL(replicaUrls[replica - 1]).host)
+    .code.replace(/127\.0\.0\.1:808([12])/g, (_, replica) => new URL(replicaUrls[replica - 1]).host)
     .replace('listen 443 ssl;', `listen 127.0.0.1:${secure} ssl; listen 127.0.0.1:${plain};`);
   await owned(startNginx(site, plain, { 'cert.pem': tls.cert, 'key.pem': tls.key }));
   return { url: `ws://127.0.0.1:${plain}`, secureUrl: `wss://localhost:${secure}`, ca: tls.cert };
@@ -86,8 +87,6 @@ it('quotas fail closed while Valkey is down, unless told otherwise, and recover'
   await eventually(async () => expect(await found(closed, names(1))).toEqual(names(1)));
 });
 
-it('the commands of docs/scaling.md run', async () => {
-  const { status, output } = await runShell('docs/scaling.md', { REDIS: (await valkey()).url });
-  expect(status, output).toBe(0);
-  expect(output.match(/^user7@example.com$/gm)).toHaveLength(3);
+it('the commands for scaling print what docs/deploying.md shows', async () => {
+  await checkCommands('docs/deploying.md', { REDIS: (await valkey()).url });
 });

@@ -1,33 +1,22 @@
-import { existsSync } from 'node:fs';
-import { dirname, join } from 'node:path';
 import { expect, it } from 'vitest';
-import { root } from '../../ts/build/paths.ts';
-import { blocksOf, filesIn, read, runModule, runShell } from './samples.ts';
-
-const pages = ['README.md', ...filesIn('docs', '.md'), ...filesIn('docs/internals', '.md')];
+import { blocksOf, filesIn, pages, read } from './pages.ts';
+import { checkCommands, checkModule, commandsOf, fileNameOf } from './samples.ts';
 
 const modules = [
-  ...pages.flatMap((page) => blocksOf(page, 'ts', 'js').map((code, i) => [`${page}, sample ${i + 1}`, code])),
+  ...pages.flatMap((page) =>
+    blocksOf(page, 'ts', 'js').map(({ code }, i) => [`${page}, sample ${i + 1}`, code]),
+  ),
   ...filesIn('docs/examples', '.ts').map((path) => [path, read(path)]),
-];
+].filter(([, code]) => !fileNameOf(code));
 
-it.each(modules)('%s runs, and exits by itself', async (_, code) => {
-  const { status, output } = await runModule(code);
-  expect(status, output).toBe(0);
-});
+it.each(modules)('%s prints what it shows, and exits by itself', (_, code) => checkModule(code));
 
-// The README's commands are the ones that run these tests and the demo's. The cluster tests run scaling.md's.
-const ELSEWHERE = ['README.md', 'docs/scaling.md'];
-
-it.each(pages.filter((page) => !ELSEWHERE.includes(page) && blocksOf(page, 'sh').length > 0))(
-  'the commands of %s run',
-  async (page) => {
-    const { status, output } = await runShell(page);
-    expect(status, output).toBe(0);
-  },
+it.each(pages.filter((page) => commandsOf(page).length > 0))(
+  'the commands of %s print what it shows',
+  (page) => checkCommands(page),
 );
 
-it.each(pages)('the links of %s lead somewhere', (page) => {
-  const links = [...read(page).matchAll(/\]\((?!https?:|#)([^)#]+)/g)].map(([, path]) => path);
-  expect(links.filter((path) => !existsSync(join(root, dirname(page), path)))).toEqual([]);
-});
+it.each(['console.log(1 + 1); // 3', 'if (false) console.log(2); // 2'])(
+  'the sample `%s` is caught',
+  (code) => expect(checkModule(code)).rejects.toThrow(/to deeply equal/),
+);

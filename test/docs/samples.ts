@@ -1,43 +1,45 @@
 // Runs the manual's samples as a user would: on the built package, in a folder outside the checkout.
+// docs/internals/README.md says how a page marks its samples and their outputs.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import {
-  mkdirSync,
-  mkdtempSync,
-  readdirSync,
-  readFileSync,
-  rmSync,
-  symlinkSync,
-  writeFileSync,
-} from 'node:fs';
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { transformSync } from 'esbuild';
+import { expect, onTestFinished } from 'vitest';
 import { root } from '../../ts/build/paths.ts';
+import { freePorts } from '../cluster/servers.ts';
+import { blocksOf } from './pages.ts';
 
-export const read = (path: string) => readFileSync(join(root, path), 'utf8');
+export const fileNameOf = (code: string) => code.match(/^\/\/ ([\w-]+\.mjs)\n/)?.[1];
 
-export const filesIn = (folder: string, extension: string) =>
-  readdirSync(join(root, folder))
-    .filter((file) => file.endsWith(extension))
-    .map((file) => `${folder}/${file}`);
+/** A call of `console.log`, with what it prints in a comment behind it or below it. */
+const SHOWN = /console\.log(\(.*\);)(?: |\n *)\/\/ (.*)/g;
 
-export function blocksOf(page: string, ...languages: string[]) {
-  const blocks = [...read(page).matchAll(/^```(\w*)\n([\s\S]*?)^```$/gm)];
-  return blocks.filter(([, language]) => languages.includes(language)).map(([, , code]) => code);
-}
+const LOGGER = `
+import { appendFileSync as appendShown } from 'node:fs';
+import { formatWithOptions as formatShown } from 'node:util';
+const logShown = (...values) => appendShown('shown.log', JSON.stringify(formatShown({ depth: null }, ...values)) + '\\n');`;
 
-async function runInApplication(file: string, code: string, command: string[], env = {}) {
+const compile = (source: string) =>
+  transformSync(source.replace(SHOWN, 'logShown$1'), { loader: 'ts', banner: LOGGER }).code;
+
+function createApplication(files: Record<string, string>) {
   const folder = mkdtempSync(join(tmpdir(), 'veilset-sample-'));
-  const bin = join(folder, 'node_modules/.bin');
-  mkdirSync(bin, { recursive: true });
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  mkdirSync(join(folder, 'node_modules/.bin'), { recursive: true });
   symlinkSync(root, join(folder, 'node_modules/veilset'));
   symlinkSync(join(root, 'node_modules/express'), join(folder, 'node_modules/express'));
-  symlinkSync(join(root, 'dist/node/cli.js'), join(bin, 'veilset'));
-  writeFileSync(join(folder, file), code);
-  const child = spawn(command[0], [...command.slice(1), file], {
+  symlinkSync(join(root, 'dist/node/cli.js'), join(folder, 'node_modules/.bin/veilset'));
+  for (const [name, text] of Object.entries({ ...files, 'shown.log': '' }))
+    writeFileSync(join(folder, name), text);
+  return folder;
+}
+
+async function expectSuccess(folder: string, [command, ...args]: string[], env = {}) {
+  const child = spawn(command, args, {
     cwd: folder,
-    env: { ...process.env, ...env, PATH: bin + delimiter + process.env.PATH },
+    env: { ...process.env, ...env, PATH: join(folder, 'node_modules/.bin') + delimiter + process.env.PATH },
     stdio: ['ignore', 'pipe', 'pipe'],
     detached: true,
     timeout: 100_000,
@@ -52,13 +54,48 @@ async function runInApplication(file: string, code: string, command: string[], e
     // It left nothing running in the background.
   }
   await closed;
-  rmSync(folder, { recursive: true, force: true });
-  return { status, output };
+  expect(status, output).toBe(0);
 }
 
-export const runModule = (source: string) =>
-  runInApplication('sample.mjs', transformSync(source, { loader: 'ts' }).code, [process.execPath]);
+function expectShownLogs(folder: string, sources: string[]) {
+  const unspaced = (text: string) => text.replace(/\s/g, '');
+  const shown = sources.flatMap((source) => Array.from(source.matchAll(SHOWN), ([, , text]) => text));
+  const logged = readFileSync(join(folder, 'shown.log'), 'utf8').match(/.+/g) ?? [];
+  expect(logged.map((line) => unspaced(JSON.parse(line)))).toEqual(shown.map(unspaced));
+}
+
+export async function checkModule(source: string) {
+  const folder = createApplication({ 'sample.mjs': compile(source) });
+  await expectSuccess(folder, [process.execPath, 'sample.mjs']);
+  expectShownLogs(folder, [source]);
+}
+
+/** `npm` commands are those that run these tests. Blocks that use `$REDIS` make a session of their own. */
+export const commandsOf = (page: string, withRedis = false) =>
+  blocksOf(page, 'sh').filter(
+    ({ code }) => !code.startsWith('npm ') && code.includes('$REDIS') === withRedis,
+  );
 
 /** A page's shell blocks are one session: later ones use the files and servers of earlier ones. */
-export const runShell = (page: string, env = {}) =>
-  runInApplication('sample.sh', blocksOf(page, 'sh').join('\n'), ['bash', '-ex'], env);
+export async function checkCommands(page: string, env: { REDIS?: string } = {}) {
+  const [port] = await freePorts(1);
+  const onFreePort = (code: string) => code.replace(/\b8080\b/g, String(port));
+  const wait = 'until (: < /dev/tcp/127.0.0.1/8080) 2> /dev/null; do kill -0 $!; sleep 0.1; done';
+  const blocks = commandsOf(page, 'REDIS' in env);
+  const script = blocks
+    .map(({ code, text }, i) => (text ? `{\n${code}} > output-${i}` : code))
+    .join('\n')
+    .replace(/^(node .*|.*\b8080\b.*) &$/gm, (start) => `${start}\n${wait}`);
+  const sources = blocksOf(page, 'js', 'ts')
+    .map(({ code }) => onFreePort(code))
+    .filter(fileNameOf);
+  const folder = createApplication({
+    ...Object.fromEntries(sources.map((source) => [fileNameOf(source), compile(source)])),
+    'sample.sh': onFreePort(script),
+  });
+  await expectSuccess(folder, ['bash', '-ex', 'sample.sh'], env);
+  expectShownLogs(folder, sources);
+  for (const [i, { text }] of blocks.entries()) {
+    if (text) expect(readFileSync(join(folder, `output-${i}`), 'utf8')).toBe(onFreePort(text));
+  }
+}

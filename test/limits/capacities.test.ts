@@ -1,4 +1,4 @@
-// The limits of docs/limits.md past which something waits or gives way, and those that need a stand-in.
+// The documented limits past which something waits or gives way, and those that need a stand-in.
 import { readdirSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate as turn } from 'node:timers/promises';

@@ -1,4 +1,4 @@
-// One step past each limit of docs/limits.md that ends in a refusal.
+// One step past each limit of docs/errors-and-limits.md and docs/internals/limits.md that ends in a refusal.
 import { parseWhere } from '../../ts/cli/pairing/where.ts';
 import { cutChunks } from '../../ts/cluster/chunks.ts';
 import { prepareDistributed } from '../../ts/cluster/prepare.ts';

@@ -1,4 +1,4 @@
-// The waits of docs/limits.md, on a clock that the test moves.
+// The waits of docs/errors-and-limits.md, on a clock that the test moves.
 import { setImmediate as turn } from 'node:timers/promises';
 import { beforeEach, expect, test, vi } from 'vitest';
 import { channelPair, connect } from '../../ts/index.ts';

@@ -54,7 +54,7 @@ const OF_CONTENT = ['corrupt', 'garbage', 'mutate'];
 /** Silence ends a link. It counts only from the first frame, though, since a peer may start late. */
 const SILENCE_S = 35;
 const LATE_START_S = 605;
-/** Changed content can leave both sides alive and waiting, until the longest deadline in docs/limits.md. */
+/** Changed content can leave both sides alive and waiting, until the longest deadline in docs/errors-and-limits.md. */
 const PATIENCE_S = 3605;
 
 const isMessage = (type: string) => !['open', 'more', 'end'].includes(type);

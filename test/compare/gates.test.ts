@@ -1,9 +1,9 @@
 import { blake3 } from '@noble/hashes/blake3.js';
 import { expect, test } from 'vitest';
-import kernels from '#kernels/compare';
+import { compareHashBits } from '#kernels/compare';
 import { hashTags, maskAsReceiver, maskAsSender } from '../../ts/blocks/compare/index.ts';
 import { allOf, anyOf, gatesOfReceiver, gatesOfSender } from '../../ts/blocks/gates/index.ts';
-import { concatBytes, output, withRun } from '../../ts/runtime/index.ts';
+import { concatBytes, withRun } from '../../ts/runtime/index.ts';
 import { seededBytes } from '../support/random.ts';
 import { messagesOf } from '../support/roles.ts';
 import { bias, bitAt, open, overOt } from './shares.ts';
@@ -67,8 +67,9 @@ test("a pad of one bit is a bit of noble's BLAKE3 of its block, without and with
   const blocks = seededBytes('blocks', 16 * 24)
     .fill(0, 0, 16)
     .fill(0xff, 16, 32);
-  const step = [key, 3, 0, blocks, 3, output(3), delta, output(3)];
-  const { outputs } = await withRun({}, (run) => run.call(kernels, 'compare_hash_bits', step));
+  const outputs = [new Uint8Array(3), new Uint8Array(3)];
+  const [zero, one] = outputs;
+  await withRun({}, (run) => compareHashBits(run, { key, first: 3, blocks, bytes: 3, zero, delta, one }));
   for (let at = 0; at < 24; at++) {
     const block = blocks.subarray(16 * at, 16 * at + 16);
     const hashes = [block, open(block, delta)].map((input) =>

@@ -16,10 +16,10 @@ KERNEL void bins_read_matches(const u32* originals, u32 start, u32 end, u32* pos
 KERNEL void bins_deal_tags(const u8* tags, u32 width, u32 start, u32 end, u32 bucket_bits, u32* cursors,
                            u8* records);
 KERNEL void bins_sort_buckets(const u8* records, u32 width, const u32* offsets, u32 bucket_count,
-                              u32 bucket_bits, u64* keys, u8* sorted, u32* order);
+                              u32 bucket_bits, u32 total, u64* keys, u8* sorted, u32* order);
 KERNEL void bins_clear(u32* entries, u32 count);
-KERNEL u32 bins_cuckoo(const u8* digests, u32 stride, u32 start, u32 end, u32* entries, u32 bin_count,
-                       u8* queue, u32 capacity);
+KERNEL Status bins_cuckoo(const u8* digests, u32 stride, u32 start, u32 end, u32* entries, u32 bin_count,
+                          void* queue, u32 capacity);
 
 namespace {
 
@@ -63,7 +63,7 @@ void sort(FuzzedDataProvider& input) {
   const Buffer records(count * (width + 4)), keys(8 * count), sorted(tags.size), order(4 * count);
   u32 offsets[2] = {};
   bins_deal_tags(tags, width, 0, count, 0, offsets + 1, records);
-  bins_sort_buckets(records, width, offsets, 1, 0, keys.as<u64>(), sorted, order.as<u32>());
+  bins_sort_buckets(records, width, offsets, 1, 0, count, keys.as<u64>(), sorted, order.as<u32>());
   for (u32 row = 0; row < count; ++row) {
     require(row_of(sorted, width, row) == row_of(tags, width, order.as<u32>()[row]));
     require(row == 0 || row_of(sorted, width, row - 1) <= row_of(sorted, width, row));
@@ -85,7 +85,8 @@ void cuckoo(FuzzedDataProvider& input) {
         std::ranges::count_if(needs, [&](u32 need) { return (need & ~set) == 0; }) <= __builtin_popcount(set);
   }
   bins_clear(entries.as<u32>(), bin_count);
-  require(bins_cuckoo(digests, 16, 0, count, entries.as<u32>(), bin_count, queue, bin_count) == !fits);
+  require(bins_cuckoo(digests, 16, 0, count, entries.as<u32>(), bin_count, queue, bin_count) ==
+          (fits ? Status::ok : failed()));
   if (!fits) return;
   std::set<u32> placed;
   for (u32 bin = 0; bin < bin_count; ++bin) {

@@ -36,7 +36,8 @@ void batch(FuzzedDataProvider& input) {
   const Buffer elements = some_elements(input, count), differences(elements.size);
   u32 good = 0;
   while (good < count && curve_check(elements + good * element_bytes) == Status::ok) ++good;
-  require(curve_add(elements, elements, count, true, differences) == (good < count ? failed(good) : Status::ok));
+  require(curve_add(elements, elements, count, true, differences) ==
+          (good < count ? failed(good) : Status::ok));
   require(std::all_of(&differences[0], &differences[differences.size], [](u8 byte) { return byte == 0; }));
 }
 

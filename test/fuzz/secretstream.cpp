@@ -27,9 +27,9 @@ void round_trip(FuzzedDataProvider& input) {
   secretstream_push(&sending, sealed, bytes);
   u8& victim = sealed[load<u32>(&given[1 + bytes]) % sealed.size];
   victim ^= 1;
-  require(!secretstream_pull(&receiving, sealed, bytes));
+  require(secretstream_pull(&receiving, sealed, bytes) == failed());
   victim ^= 1;
-  require(secretstream_pull(&receiving, sealed, bytes));
+  require(secretstream_pull(&receiving, sealed, bytes) == Status::ok);
   require(std::memcmp(sealed, given.data(), 1 + bytes) == 0);
   require(std::memcmp(&sending, &receiving, sizeof(State)) == 0);
 }

@@ -10,8 +10,8 @@ KERNEL void switching_correct(u8* wires, u32 inputs, u32 outputs, u32 width, u32
                               const u8* flips, const u8* pads0, const u8* pads1, u8* corrections);
 KERNEL void switching_cross(u8* wires, u32 inputs, u32 outputs, u32 width, u32 added, u32 start, u32 count,
                             const u8* settings, const u8* pads, const u8* corrections);
-KERNEL u32 okvs_encode(const u8* seed, u32 columns, u32 width, const u8* digests, u32 count, u32 ways,
-                       const u8* values, void* pivots, void* table, void* sums, u8* encoded);
+KERNEL Status okvs_encode(const u8* seed, u32 columns, u32 width, const u8* digests, u32 count, u32 ways,
+                          const u8* values, void* pivots, void* table, void* sums, u8* encoded);
 KERNEL void okvs_decode(const u8* seed, u32 columns, u32 width, const u8* encoded, const u8* digests,
                         const u8* ways, u32 count, void* sums, u8* out);
 
@@ -33,7 +33,7 @@ void network(FuzzedDataProvider& input) {
     std::swap(permutation[at], permutation[input.ConsumeIntegralInRange<u32>(0, at)]);
   const Buffer cursor(20), work(12 * inputs), settings((count + 7) / 8);
   std::copy(permutation.begin(), permutation.end(), work.as<u32>());
-  while (!switching_route(cursor, work.as<u32>(), inputs, outputs, settings, steps)) {
+  while (switching_route(cursor, work.as<u32>(), inputs, outputs, settings, steps) > 0) {
   }
 
   const Buffer held = some_bytes(input, inputs * width), flips = some_bytes(input, settings.size);
@@ -60,7 +60,7 @@ void key_values(FuzzedDataProvider& input) {
   const Buffer values = some_bytes(input, 3 * count * width), encoded = some_bytes(input, columns * width);
   for (u32 key = 0; key < count; key++) digests[16 * key] = key, ways[key] %= 3;
   const bool is_solved = okvs_encode(seed, columns, width, digests, count, 3, values, Buffer(32 * columns),
-                                     Buffer(columns * value_bytes), Buffer(sum_bytes), encoded);
+                                     Buffer(columns * value_bytes), Buffer(sum_bytes), encoded) == Status::ok;
   const Buffer decoded(count * width);
   okvs_decode(seed, columns, width, encoded, digests, ways, count, Buffer(sum_bytes), decoded);
   for (u32 at = 0; is_solved && at < decoded.size; at++)

@@ -1,13 +1,13 @@
 import fc from 'fast-check';
 import { describe, expect, test, vi } from 'vitest';
-import kernels from '#kernels/circuit';
+import { circuitFinish, circuitOpen } from '#kernels/circuit';
 import { keepRepeats } from '../../ts/pair/intersection/circuit/compare.ts';
 import { circuit, tagBytes } from '../../ts/pair/intersection/circuit/index.ts';
 import { SharedRows } from '../../ts/pair/intersection/circuit/shared-rows.ts';
 import { lowerRow, merge, mergeLayers } from '../../ts/pair/intersection/circuit/sort.ts';
 import { openOts, VectorGates } from '../../ts/pair/intersection/circuit/vector-gates.ts';
 import { findOwnRows } from '../../ts/pair/intersection/find-rows.ts';
-import { concatBytes, fromHex, output, type Run, toHex, withRun } from '../../ts/runtime/index.ts';
+import { concatBytes, fromHex, type Run, toHex, withRun } from '../../ts/runtime/index.ts';
 import type { Role } from '../../ts/wire/index.ts';
 import { bit, deviation, FAIR, packBits, record, xor } from '../ot/reference.ts';
 import { range } from '../support/lists.ts';
@@ -77,29 +77,18 @@ describe('the kernels', () => {
           const chosen = concatBytes(
             range(8 * bytes).map((row) => record(parties[1 - side].pads[bit(alpha, row)], row, pad)),
           );
-          const args = [
-            bytes,
-            depth,
-            ...pads,
-            chosen,
-            alpha,
-            u,
-            v,
-            output(size),
-            output(size),
-            output(bytes + size),
-          ];
-          const [beta, gamma, own] = (await run.call(kernels, 'circuit_open', args)).outputs;
+          const args = { bytes, depth, zero: pads[0], one: pads[1], chosen, alpha, u, v };
+          const { beta, gamma, openings: own } = await circuitOpen(run, args);
           expect(beta).toEqual(planesOf(xor(pads[0], pads[1]), pad, depth));
           expect(gamma).toEqual(xor(times(alpha, beta), planesOf(xor(pads[0], chosen), pad, depth)));
           expect(own).toEqual(concatBytes([xor(alpha, u), xor(beta, v)]));
-          return { own, triple: [alpha, beta, gamma] };
+          return { own, triple: { alpha, beta, gamma } };
         }),
       );
       const [first, second] = await Promise.all(
         opened.map(async ({ own, triple }, side) => {
-          const args = [bytes, depth, own, opened[1 - side].own, ...triple, side, output(size)];
-          return (await run.call(kernels, 'circuit_finish', args)).outputs[0];
+          const args = { bytes, depth, own, theirs: opened[1 - side].own, ...triple, leader: side === 1 };
+          return (await circuitFinish(run, args)).product;
         }),
       );
       expect(xor(first, second)).toEqual(

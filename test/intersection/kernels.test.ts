@@ -1,13 +1,18 @@
 import { describe, expect, test } from 'vitest';
-import kernels from '#kernels/psz';
+import {
+  pszBloomInsert,
+  pszBloomMasks,
+  pszChoices,
+  pszQuestions,
+  pszReceiverMasks,
+  pszSenderMasks,
+} from '#kernels/psz';
 import { binChoices } from '../../ts/blocks/bins/index.ts';
-import { type Argument, concatBytes, output, withRun } from '../../ts/runtime/index.ts';
+import { concatBytes, withRun } from '../../ts/runtime/index.ts';
 import { laneStream, packBits, record, tweakedHash, xor } from '../ot/reference.ts';
+import { callKernel } from '../support/kernels.ts';
 import { range } from '../support/lists.ts';
 import { seededBytes } from '../support/random.ts';
-
-const call = (kernel: string, args: Argument[]) =>
-  withRun({}, async (run) => (await run.call(kernels, kernel, args)).outputs);
 
 const [count, bytes] = [7, 11];
 const key = seededBytes('key', 32);
@@ -26,47 +31,33 @@ describe.each([6, 9])('set inclusion with %i letters', (letters) => {
   };
 
   test("gives the receiver's choices and masks", async () => {
-    const [choices] = await call('psz_choices', [key, digests, count, letters, output(count * letters)]);
+    const { choices } = await callKernel(pszChoices, { wordKey: key, digests, count, letters });
     expect(choices).toEqual(concatBytes(words));
     const entries = Uint32Array.from(range(count));
-    const [masks] = await call('psz_receiver_masks', [
+    const { masks } = await callKernel(pszReceiverMasks, {
       key,
       pads,
-      100,
+      firstBin: 100,
       entries,
       count,
       letters,
       bytes,
-      output(count * bytes),
-    ]);
+    });
     expect(masks).toEqual(concatBytes(range(count).map((i) => mask(i, 100 + i, i & 3))));
   });
 
   test("gives the sender's questions and masks", async () => {
     const bins = [...(await withRun({}, (run) => binChoices(run, { data: digests, count, width: 16 }, 50)))];
-    const size = 3 * count * letters;
-    const [ots, choices] = await call('psz_questions', [
-      key,
+    const { ots, choices } = await callKernel(pszQuestions, {
+      wordKey: key,
       digests,
       count,
       letters,
-      50,
-      output(4 * size),
-      output(size),
-    ]);
-    expect([...new Uint32Array(ots.buffer)]).toEqual(
-      bins.flatMap((bin) => range(letters).map((letter) => bin * letters + letter)),
-    );
+      binCount: 50,
+    });
+    expect([...ots]).toEqual(bins.flatMap((bin) => range(letters).map((letter) => bin * letters + letter)));
     expect(choices).toEqual(concatBytes(words.flatMap((word) => [word, word, word])));
-    const [masks] = await call('psz_sender_masks', [
-      key,
-      pads,
-      ots,
-      count,
-      letters,
-      bytes,
-      output(3 * count * bytes),
-    ]);
+    const { masks } = await callKernel(pszSenderMasks, { key, pads, ots, count, letters, bytes });
     expect(masks).toEqual(concatBytes(bins.map((bin, i) => mask(i, bin, i % 3))));
   });
 });
@@ -85,21 +76,14 @@ describe.each([128, 256, 100_003])('a Bloom filter of %i bits', (size) => {
   test('has 128 distinct positions for each key', async () => {
     expect(positions.map(({ length }) => length)).toEqual(range(count).map(() => 128));
     const set = new Set(positions.flat());
-    const [filter] = await call('psz_bloom_insert', [digests, count, size, output(Math.ceil(size / 8))]);
+    const filter = new Uint8Array(Math.ceil(size / 8));
+    await callKernel(pszBloomInsert, { digests, count, size, filter });
     expect(filter).toEqual(packBits(size, (position) => Number(set.has(position))));
   });
 
   test('masks a key by the hash of its digest and its shares', async () => {
     const shares = seededBytes('shares', 16 * size);
-    const [masks] = await call('psz_bloom_masks', [
-      key,
-      shares,
-      size,
-      digests,
-      count,
-      bytes,
-      output(count * bytes),
-    ]);
+    const { masks } = await callKernel(pszBloomMasks, { maskKey: key, shares, size, digests, count, bytes });
     const expected = positions.map((own, i) => {
       const sum = own.map((position) => record(shares, position, 16)).reduce(xor);
       return tweakedHash(key, 0, concatBytes([record(digests, i, 16), sum]), bytes);

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import kernels from '#kernels/ot';
+import { otExtendReceiver } from '#kernels/ot';
 import { BASE_OTS, receiveBaseOts, sendBaseOts } from '../../ts/blocks/ot/base.ts';
 import {
   type CotReceiver,
@@ -16,7 +16,7 @@ import {
   softSpokenWidth,
 } from '../../ts/blocks/ot/index.ts';
 import { RowCounter } from '../../ts/blocks/ot/tiles.ts';
-import { concatBytes, output, type Run, toHex, withRun } from '../../ts/runtime/index.ts';
+import { concatBytes, type Run, toHex, withRun } from '../../ts/runtime/index.ts';
 import { expect as expectMessage, message, type Role, send } from '../../ts/wire/index.ts';
 import { range } from '../support/lists.ts';
 import { seededBytes } from '../support/random.ts';
@@ -221,8 +221,8 @@ describe('what each side sees', () => {
   test('that check finds a repeated seed and a repeated stream', () =>
     withRun({}, async (run) => {
       const correct = async (leaves: Uint8Array, tile: number) => {
-        const args = [1, leaves, tile, count / 128, 0, choices, output(16 * count), output(16 * count)];
-        return (await run.call(kernels, 'ot_extend_receiver', args)).outputs[0];
+        const args = { k: 1, leaves, tile, squares: count / 128, drawn: 0, choices };
+        return (await otExtendReceiver(run, args)).corrections;
       };
       const leaves = seededBytes('leaves', 256 * 32);
       const repeated = leaves.slice().copyWithin(32, 0, 32);

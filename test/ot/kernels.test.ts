@@ -1,15 +1,14 @@
 import { blake3 } from '@noble/hashes/blake3.js';
 import { describe, expect, test } from 'vitest';
-import kernels from '#kernels/ot';
+import { otCodeReceive, otExtendReceiver, otGrowTrees, otPunctureTrees } from '#kernels/ot';
 import { NONE } from '../../ts/blocks/bins/index.ts';
 import { hashBlocks } from '../../ts/blocks/ot/index.ts';
-import { type Argument, concatBytes, output, scratch, withRun } from '../../ts/runtime/index.ts';
+import { concatBytes, withRun } from '../../ts/runtime/index.ts';
+import { callKernel } from '../support/kernels.ts';
 import { range } from '../support/lists.ts';
 import { seededBytes } from '../support/random.ts';
 import { bit, keystream, laneStream, packBits, record, tweakedHash, xor } from './reference.ts';
 
-const call = (kernel: string, args: Argument[]) =>
-  withRun({}, async (run) => (await run.call(kernels, kernel, args)).outputs);
 const key = seededBytes('key', 32);
 
 describe('BLAKE3', () => {
@@ -35,11 +34,10 @@ describe('BLAKE3', () => {
 describe.each([1, 2, 4, 8])('SoftSpokenOT with k = %i', (k) => {
   const groups = 128 / k;
   const [zero, one] = ['zero', 'one'].map((name) => seededBytes(name, 128 * 32));
-  const grow = () =>
-    call('ot_grow_trees', [k, zero, one, output(groups * 2 ** k * 32), output(groups * (k - 1) * 64)]);
+  const grow = () => callKernel(otGrowTrees, { k, zero, one });
 
   test('grows its trees by ChaCha20', async () => {
-    const [leaves] = await grow();
+    const { leaves } = await grow();
     for (const leaf of range(2 ** k)) {
       let node = record(leaf & 1 ? one : zero, 128 - k, 32);
       for (let level = 1; level < k; level++) node = record(keystream(node, 1, 64), (leaf >> level) & 1, 32);
@@ -50,10 +48,10 @@ describe.each([1, 2, 4, 8])('SoftSpokenOT with k = %i', (k) => {
   test.each([0x00, 0xff, 0x6c])(
     'gives the sender all leaves but the one that delta = %i names',
     async (byte) => {
-      const [leaves, sums] = await grow();
+      const { leaves, sums } = await grow();
       const delta = new Uint8Array(16).fill(byte);
       const keys = concatBytes(range(128).map((i) => record(bit(delta, i) ? zero : one, i, 32)));
-      const [punctured] = await call('ot_puncture_trees', [k, delta, keys, sums, output(leaves.length)]);
+      const { leaves: punctured } = await callKernel(otPunctureTrees, { k, delta, keys, sums });
       const expected = range(groups * 2 ** k).map((at) => {
         const hidden = (byte >> (((at >> k) * k) % 8)) & (2 ** k - 1);
         return at % 2 ** k === 0 ? new Uint8Array(32) : record(leaves, at ^ hidden, 32);
@@ -63,10 +61,10 @@ describe.each([1, 2, 4, 8])('SoftSpokenOT with k = %i', (k) => {
   );
 
   test('sums and transposes the streams', async () => {
-    const [leaves] = await grow();
+    const { leaves } = await grow();
     const [tile, squares] = [5, 17];
-    const results = [output(16 * squares), output((groups - 1) * 16 * squares), output(128 * 16 * squares)];
-    const [choices, , blocks] = await call('ot_extend_receiver', [k, leaves, tile, squares, 1, ...results]);
+    const choices = new Uint8Array(16 * squares);
+    const { blocks } = await callKernel(otExtendReceiver, { k, leaves, tile, squares, drawn: 1, choices });
     const streams = range(groups * 2 ** k).map((leaf) => laneStream(record(leaves, leaf, 32), tile, 2));
     const streamsOf = (group: number) => streams.slice(group * 2 ** k, (group + 1) * 2 ** k);
     const columns = range(128).map((column) =>
@@ -100,10 +98,10 @@ describe('extension over a code', () => {
       const inputs = rowBytes === 32 ? Uint8Array.from(range(count)) : seededBytes('inputs', 16 * count);
       // Digests come through a cuckoo table, in reverse and with empty bins.
       const entryOf = (row: number) => (row % 5 === 0 ? NONE : 4 * (count - 1 - row) + (row % 3));
-      const entries = rowBytes === 32 ? 0 : Uint32Array.from(range(count), entryOf);
-      const results = [output(count * rowBytes), output(count * bytes), scratch(1 << 18)];
-      const args = [rowBytes, keys, ...seeds, tile, inputs, entries, count, bytes, ...results];
-      const [corrections, outputs] = await call('ot_code_receive', args);
+      const entries = rowBytes === 32 ? undefined : Uint32Array.from(range(count), entryOf);
+      const [zero, one] = seeds;
+      const args = { rowBytes, keyBytes: keys, zero, one, tile, inputs, entries, count, bytes };
+      const { corrections, outputs } = await callKernel(otCodeReceive, args);
 
       const columns = seeds.map((all) =>
         range(8 * rowBytes).map((c) => laneStream(record(all, c, 32), tile, 2)),

@@ -1,7 +1,7 @@
 import { chacha8 } from '@noble/ciphers/chacha.js';
 import { blake3 } from '@noble/hashes/blake3.js';
 import { expect, test } from 'vitest';
-import kernels from '#kernels/silent';
+import { silentExpandReceiver, silentExpandSender } from '#kernels/silent';
 import {
   BASE_OTS,
   GROUP_MESSAGE_BYTES,
@@ -9,8 +9,9 @@ import {
   SECRET_OTS,
   TREE_DEPTH,
 } from '../../ts/blocks/random-ot/ferret-parameters.ts';
-import { output, scratch, utf8, withRun } from '../../ts/runtime/index.ts';
+import { utf8 } from '../../ts/runtime/index.ts';
 import { bitAt } from '../compare/shares.ts';
+import { callKernel } from '../support/kernels.ts';
 import { seededBytes } from '../support/random.ts';
 
 const toBig = (bytes) => BigInt(`0x${Buffer.from(bytes).reverse().toString('hex')}`);
@@ -72,15 +73,19 @@ function plainColumns() {
   return columns;
 }
 
-async function expand(kernel, secret, blocks, count, bits, ...rest) {
-  const args = [key, secret, blocks, 0, count, bits, scratch(16 * GROUP_OTS), ...rest];
-  return (await withRun({}, (run) => run.call(kernels, kernel, args))).outputs;
-}
-
 /** With 0 bits, the correlated blocks take the place of the pads for choice 0. */
-function expandSender(count, bits) {
-  const pads = output((count * (bits || 128)) / 8);
-  return expand('silent_expand_sender', delta, base, count, bits, output(GROUP_MESSAGE_BYTES), pads, pads);
+async function expandSender(count, bits) {
+  const one = new Uint8Array((count * (bits || 128)) / 8);
+  const { message, zero } = await callKernel(silentExpandSender, {
+    key,
+    delta,
+    base,
+    serial: 0,
+    count,
+    bits,
+    one,
+  });
+  return [message, zero, one];
 }
 
 test("the sender's expansion equals plain trees plus a plain sparse product", async () => {
@@ -125,16 +130,8 @@ test.each([
   async (_, bits) => {
     const [message, sent] = await expandSender(GROUP_OTS, 0);
     const shifted = base.map((byte, at) => byte ^ (delta[at % 16] * bitAt(bits, at >> 4)));
-    const results = [output(GROUP_OTS / 8), output(16 * GROUP_OTS)];
-    const [choices, blocks] = await expand(
-      'silent_expand_receiver',
-      bits,
-      shifted,
-      GROUP_OTS,
-      0,
-      message,
-      ...results,
-    );
+    const args = { key, baseChoices: bits, base: shifted, serial: 0, count: GROUP_OTS, bits: 0, message };
+    const { choices, pads: blocks } = await callKernel(silentExpandReceiver, args);
     expect(blocks.every((byte, at) => byte === (sent[at] ^ (delta[at % 16] * bitAt(choices, at >> 4))))).toBe(
       true,
     );

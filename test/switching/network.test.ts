@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import kernels from '#kernels/switching';
+import { switchingCross, switchingRoute } from '#kernels/switching';
 import { type OtKind, openOtReceiver, openOtSender, SILENT } from '../../ts/blocks/random-ot/index.ts';
 import {
   chooseRows,
@@ -10,7 +10,7 @@ import {
   route,
   switchCount,
 } from '../../ts/blocks/switching/index.ts';
-import { bytesOf, inout, type Run, scratch, withRun } from '../../ts/runtime/index.ts';
+import { bytesOf, type Run, withRun } from '../../ts/runtime/index.ts';
 import { seededBytes } from '../support/random.ts';
 import { runRoles } from '../support/roles.ts';
 
@@ -82,9 +82,11 @@ describe('routing', () => {
       const permutation = seededPermutation(1, 53);
       const expected = await route(run, permutation, 53);
       for (const steps of [1, 7]) {
-        const [cursor, work, settings] = [20, 12 * 53, expected.length].map((bytes) => run.allocate(bytes));
+        const [saved, work, settings] = [20, 12 * 53, expected.length].map((bytes) => run.allocate(bytes));
         await work.write(0, permutation);
-        while (!(await run.call(kernels, 'switching_route', [cursor, work, 53, 53, settings, steps])).status);
+        while (
+          (await switchingRoute(run, { saved, work, inputs: 53, outputs: 53, settings, steps })).value > 0
+        );
         expect(await settings.read()).toEqual(expected);
       }
     }));
@@ -101,11 +103,19 @@ describe('routing', () => {
       const size = 100_003;
       const permutation = seededPermutation(2, size);
       const count = switchCount(size, size);
-      const wires = inout(BigUint64Array.from(ascending(size), BigInt));
+      const wires = BigUint64Array.from(ascending(size), BigInt);
       const settings = await route(run, permutation, size);
-      const step = [wires, size, size, 8, 0, 0, count, settings, scratch(8 * count), scratch(8 * count)];
-      const { outputs } = await run.call(kernels, 'switching_cross', step);
-      expect(Buffer.compare(outputs[0], bytesOf(BigUint64Array.from(permutation, BigInt)))).toBe(0);
+      const [shape, zeros] = [{ inputs: size, outputs: size, width: 8, added: 0 }, run.allocate(8 * count)];
+      await switchingCross(run, {
+        ...shape,
+        wires,
+        start: 0,
+        count,
+        settings,
+        pads: zeros,
+        corrections: zeros,
+      });
+      expect(Buffer.compare(bytesOf(wires), bytesOf(BigUint64Array.from(permutation, BigInt)))).toBe(0);
     }));
 });
 

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import kernels from '#kernels/secretstream';
-import { concatBytes, inout, loadSodium, withRun } from '../../ts/runtime/index.ts';
+import { secretstreamPush } from '#kernels/secretstream';
+import { concatBytes, loadSodium, withRun } from '../../ts/runtime/index.ts';
 import { loadSecretStream } from '../../ts/wire/secretstream.ts';
 import { MAX_MESSAGE_BYTES } from '../../ts/wire/socket.ts';
 import { seededBytes } from '../support/random.ts';
@@ -58,10 +58,9 @@ test('changes its key when the counter wraps, and when a tag says so', async () 
     const [before, message] = [state().slice(), seededBytes(tag, 70)];
     const sealed = push(message, tag);
     const plain = concatBytes([Uint8Array.of(tag), message, new Uint8Array(16)]);
-    const { outputs } = await withRun({}, (run) =>
-      run.call(kernels, 'secretstream_push', [inout(before), inout(plain), message.length]),
-    );
-    expect(outputs).toEqual([state(), sealed]);
+    const args = { state: before.slice(), sealed: plain, messageBytes: message.length };
+    await withRun({}, (run) => secretstreamPush(run, args));
+    expect([args.state, args.sealed]).toEqual([state(), sealed]);
     expect([stream.open(before, sealed), before]).toEqual([message, state()]);
   }
 });

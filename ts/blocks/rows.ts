@@ -1,6 +1,6 @@
 // Small steps on packed rows and bits.
-import kernels from '#kernels/switching';
-import { into, type Run } from '../runtime/index.ts';
+import { rowsPresent, rowsSelect, rowsXor } from '#kernels/switching';
+import type { Run } from '../runtime/index.ts';
 import { bitRange, bytesForBits } from './bits.ts';
 
 const STEP_BYTES = 1 << 21;
@@ -9,7 +9,7 @@ export async function xorBytes(run: Run, a: Uint8Array, b: Uint8Array): Promise<
   const sum = new Uint8Array(a.length);
   await run.each(a.length, STEP_BYTES, (start, end) => {
     const [left, right, out] = [a, b, sum].map((bytes) => bytes.subarray(start, end));
-    return run.call(kernels, 'rows_xor', [left, right, end - start, into(out)]);
+    return rowsXor(run, { a: left, b: right, bytes: end - start, out });
   });
   return sum;
 }
@@ -39,14 +39,14 @@ export async function selectRows(
     const [clear, set, out] = [ifClear, ifSet, selected].map((rows) =>
       rows.subarray(start * width, end * width),
     );
-    return run.call(kernels, 'rows_select', [
-      bitRange(bits, start, end),
-      clear,
-      set,
-      end - start,
+    return rowsSelect(run, {
+      bits: bitRange(bits, start, end),
+      ifClear: clear,
+      ifSet: set,
+      count: end - start,
       width,
-      into(out),
-    ]);
+      out,
+    });
   });
   return selected;
 }
@@ -54,9 +54,12 @@ export async function selectRows(
 /** A bit for each word, set where it is not NONE. */
 export async function presentBits(run: Run, words: Uint32Array): Promise<Uint8Array> {
   const bits = new Uint8Array(bytesForBits(words.length));
-  await run.each(words.length, STEP_BYTES / 4, (start, end) => {
-    const out = into(bitRange(bits, start, end));
-    return run.call(kernels, 'rows_present', [words.subarray(start, end), end - start, out]);
-  });
+  await run.each(words.length, STEP_BYTES / 4, (start, end) =>
+    rowsPresent(run, {
+      words: words.subarray(start, end),
+      count: end - start,
+      bits: bitRange(bits, start, end),
+    }),
+  );
   return bits;
 }

@@ -57,7 +57,7 @@ function translateFunction(qualified: string, scope: Scope): string {
 
 /** A `constexpr` function of constants and then one `return`. It takes numbers, and structs by reference. */
 function translateDefinition(name: string, scope: Scope): string {
-  const definition = new RegExp(`^constexpr \\w+ ${name}\\(([^()]*)\\) \\{([^{}]*)\\}`, 'gm');
+  const definition = new RegExp(`(?<=^|]] )constexpr \\w+ ${name}\\(([^()]*)\\) \\{([^{}]*)\\}`, 'gm');
   const found = [...scope.sources.matchAll(definition)];
   if (found.length !== 1) throw new Error(`A size calls ${name}, which must be one free constexpr function.`);
   const [, list, body] = found[0];

@@ -1,10 +1,11 @@
 // libsodium's secretstream, on a SIMD kernel that is three times as fast as libsodium's own Wasm.
 // A frame takes a quarter of a millisecond, so the kernel runs on the calling thread, in a memory of its own.
 
+import type { Declaration } from '../runtime/declaration.ts';
 import { importsFor } from '../runtime/executor.ts';
 import { concatBytes, loadSodium, wipingCopies } from '../runtime/index.ts';
 import { compile, wasmFailed } from '../runtime/kernels.ts';
-import { aligned, HEAP_START, PAGE_BYTES } from '../runtime/layout.ts';
+import { HEAP_START, PAGE_BYTES } from '../runtime/layout.ts';
 import { MAX_MESSAGE_BYTES } from './socket.ts';
 
 export const HEADER_BYTES = 24;
@@ -12,10 +13,11 @@ export const HEADER_BYTES = 24;
 export const SEAL_BYTES = 17;
 
 const STACK_BYTES = 8192;
-const STATE_BYTES = 44;
+/** Room for a stream's state, and for the tag byte. */
+const STATE_ROOM = 64;
 const STATE_AT = HEAP_START + STACK_BYTES;
 /** The message, which follows the tag byte, starts on a cache line. */
-const SEALED_AT = STATE_AT + aligned(STATE_BYTES + 1) - 1;
+const SEALED_AT = STATE_AT + STATE_ROOM - 1;
 
 /** One direction's key and nonce, which every message changes. Its owner wipes it. */
 export type StreamState = Uint8Array;
@@ -28,8 +30,6 @@ export interface SecretStream {
   /** Decrypts in place. Gives undefined for anything but the stream's next message. */
   open(state: StreamState, sealed: Uint8Array): Uint8Array | undefined;
 }
-
-type Kernel = (state: number, sealed: number, messageBytes: number) => number;
 
 async function instantiate(
   code: WebAssembly.Module,
@@ -46,17 +46,19 @@ async function instantiate(
 }
 
 async function load(): Promise<SecretStream> {
-  const { default: kernels } = await import('#kernels/secretstream');
-  const { exports, heap } = await instantiate(await compile(kernels, 'plain'));
+  const { secretstreamPush, secretstreamPull } = await import('#kernels/secretstream');
+  const { exports, heap } = await instantiate(await compile(secretstreamPush.declaration.module, 'plain'));
   // After the kernel, which can explain a ban on Wasm.
   const sodium = await loadSodium();
 
-  function call(kernel: string, state: StreamState, messageBytes: number): number {
+  /** Whether the kernel succeeded. */
+  function call({ name, parameters }: Declaration, state: StreamState, messageBytes: number): boolean {
+    const args: Record<string, number> = { state: STATE_AT, sealed: SEALED_AT, messageBytes };
     heap.set(state, STATE_AT);
-    const status = (exports[kernel] as Kernel)(STATE_AT, SEALED_AT, messageBytes);
-    state.set(heap.subarray(STATE_AT, STATE_AT + STATE_BYTES));
+    const status = (exports[name] as CallableFunction)(...parameters.map(([parameter]) => args[parameter]));
+    state.set(heap.subarray(STATE_AT, STATE_AT + state.length));
     heap.fill(0, HEAP_START, SEALED_AT);
-    return status;
+    return !status;
   }
 
   return {
@@ -71,14 +73,14 @@ async function load(): Promise<SecretStream> {
     seal(state, message, sealed): void {
       heap[SEALED_AT] = sodium.crypto_secretstream_xchacha20poly1305_TAG_MESSAGE;
       heap.set(message, SEALED_AT + 1);
-      call('secretstream_push', state, message.length);
+      call(secretstreamPush.declaration, state, message.length);
       sealed.set(heap.subarray(SEALED_AT, SEALED_AT + message.length + SEAL_BYTES));
     },
     open(state, sealed): Uint8Array | undefined {
       if (sealed.length < SEAL_BYTES || sealed.length > MAX_MESSAGE_BYTES) return undefined;
       const message = heap.subarray(SEALED_AT + 1, SEALED_AT + 1 + sealed.length - SEAL_BYTES);
       heap.set(sealed, SEALED_AT);
-      if (call('secretstream_pull', state, message.length) === 0) return undefined;
+      if (!call(secretstreamPull.declaration, state, message.length)) return undefined;
       sealed.set(message);
       message.fill(0);
       return sealed.subarray(0, message.length);

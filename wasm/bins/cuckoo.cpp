@@ -89,12 +89,14 @@ u32 walk(const Table& table, u32* movers, u32 count) {
 
 }  // namespace
 
-KERNEL void bins_clear(u32* entries, u32 count) { std::fill_n(entries, count, none); }
+KERNEL void bins_clear(OUT(count) u32* entries, u32 count) { std::fill_n(entries, count, none); }
 
-// Inserts items start..end. Returns 0, or 1 if an item found no place within `capacity` nodes
-// of 12 bytes; with capacity = bin_count, no placement exists.
-KERNEL u32 bins_cuckoo(const u8* digests, u32 stride, u32 start, u32 end, u32* entries, u32 bin_count,
-                       u8* queue, u32 capacity) {
+// Inserts items start..end. Fails if an item found no place within `capacity` nodes. With
+// capacity = bin_count, no placement exists then.
+KERNEL Status bins_cuckoo(IN(end * stride) const u8* digests, u32 stride, u32 start, u32 end,
+                          INOUT(bin_count) u32* entries, u32 bin_count, SCRATCH(capacity) Node* queue,
+                          u32 capacity) {
+  ASSERT(stride >= 16 && bin_count >= 3);
   const Table table{digests, stride, entries, bin_count};
   std::array<u32, block> movers;
   u32 waiting = 0;
@@ -105,8 +107,8 @@ KERNEL u32 bins_cuckoo(const u8* digests, u32 stride, u32 start, u32 end, u32* e
     waiting = walk(table, movers.data(), waiting);
     if (round < most_rounds) continue;
     while (waiting > 0) {
-      if (!insert(table, item_of(movers[--waiting]), reinterpret_cast<Node*>(queue), capacity)) return 1;
+      if (!insert(table, item_of(movers[--waiting]), queue, capacity)) return failed();
     }
   }
-  return 0;
+  return Status::ok;
 }

@@ -18,11 +18,14 @@ constexpr u32 window = 8;
 // Tells a position among a peer's tags from the number of a row. Both stay below it.
 constexpr u32 matched = 0x80000000;
 
+// The hash takes one word of key for every four bytes of a row, rounded up to an even number.
+[[maybe_unused]] constexpr u32 key_words(u32 width) { return 2 * ceil_div(width, 8); }
+
 // Linear probing. A slot is 0, or holds row + 1 in its low bits and part of the hash above them.
 struct Index {
   const u8* rows;
   u32 width;
-  const u32* key;  // one word for every four bytes of a row, rounded up to an even number
+  const u32* key;
   u32* slots;
   u32 slot_count;  // twice the number of rows, plus 1
   u32 row_mask = std::bit_ceil(slot_count / 2 + 1) - 1;
@@ -78,8 +81,10 @@ struct Index {
 }  // namespace
 
 // Adds rows start..end, and writes for each the first row that equals it.
-KERNEL void bins_index_rows(const u8* rows, u32 width, const u32* key, u32* slots, u32 slot_count, u32 start,
-                            u32 end, u32* originals) {
+KERNEL void bins_index_rows(IN(end * width) const u8* rows, u32 width, IN(key_words(width)) const u32* key,
+                            INOUT(slot_count) u32* slots,
+                            u32 slot_count, u32 start, u32 end, INOUT(end) u32* originals) {
+  ASSERT(width >= 4 && slot_count > 2 * end);
   const Index index{rows, width, key, slots, slot_count};
   std::array<u64, block> hashes;
   for (u32 first = start; first < end; first += block) {
@@ -95,7 +100,8 @@ KERNEL void bins_index_rows(const u8* rows, u32 width, const u32* key, u32* slot
 
 // Turns originals into class numbers in place, and lists the rows that begin a class.
 // Returns the number of classes so far.
-KERNEL u32 bins_number_classes(u32* originals, u32 start, u32 end, u32 class_count, u32* firsts) {
+KERNEL u32 bins_number_classes(INOUT(end) u32* originals, u32 start, u32 end, u32 class_count,
+                               OUT(end - start) u32* firsts) {
   for (u32 row = start; row < end; ++row) {
     if (originals[row] == row) {
       *firsts++ = row;
@@ -108,8 +114,11 @@ KERNEL u32 bins_number_classes(u32* originals, u32 start, u32 end, u32 class_cou
 }
 
 // Notes the position of each indexed row that is among `tags`, in the place of that row's own number.
-KERNEL void bins_match_tags(const u8* rows, u32 width, const u32* key, u32* slots, u32 slot_count,
-                            const u8* tags, u32 count, u32 first_position, u32* originals) {
+KERNEL void bins_match_tags(IN(floor_div(slot_count, 2) * width) const u8* rows, u32 width,
+                            IN(key_words(width)) const u32* key, INOUT(slot_count) u32* slots,
+                            u32 slot_count, IN(count * width) const u8* tags, u32 count,
+                            u32 first_position, INOUT(floor_div(slot_count, 2)) u32* originals) {
+  ASSERT(width >= 4 && u64{first_position} + count <= matched);
   const Index index{rows, width, key, slots, slot_count};
   std::array<u64, block> hashes;
   std::array<u32, block> suspects, guesses;
@@ -131,7 +140,8 @@ KERNEL void bins_match_tags(const u8* rows, u32 width, const u32* key, u32* slot
   }
 }
 
-KERNEL void bins_read_matches(const u32* originals, u32 start, u32 end, u32* positions) {
+KERNEL void bins_read_matches(IN(end) const u32* originals, u32 start, u32 end,
+                              OUT(end - start) u32* positions) {
   for (u32 row = start; row < end; ++row) {
     const u32 note = originals[originals[row] & matched ? row : originals[row]];
     *positions++ = note & matched ? note & ~matched : none;

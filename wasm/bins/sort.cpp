@@ -62,12 +62,14 @@ void sort_bucket(const Before& before, u32 count, u32 bucket_bits, u64* keys) {
 
 }  // namespace
 
-KERNEL void bins_count_buckets(const u8* tags, u32 width, u32 start, u32 end, u32 bucket_bits, u32* sizes) {
+KERNEL void bins_count_buckets(IN(end * width) const u8* tags, u32 width, u32 start, u32 end,
+                               u32 bucket_bits, INOUT(1 << bucket_bits) u32* sizes) {
   for (u32 row = start; row < end; ++row) ++sizes[bucket_of(tags + row * width, bucket_bits)];
 }
 
-KERNEL void bins_deal_tags(const u8* tags, u32 width, u32 start, u32 end, u32 bucket_bits, u32* cursors,
-                           u8* records) {
+KERNEL void bins_deal_tags(IN(end * width) const u8* tags, u32 width, u32 start, u32 end,
+                           u32 bucket_bits, INOUT(1 << bucket_bits) u32* cursors,
+                           INOUT(end * (width + 4)) u8* records) {
   for (u32 row = start; row < end; ++row) {
     const u8* tag = tags + row * width;
     u8* record = records + cursors[bucket_of(tag, bucket_bits)]++ * (width + 4);
@@ -76,9 +78,13 @@ KERNEL void bins_deal_tags(const u8* tags, u32 width, u32 start, u32 end, u32 bu
   }
 }
 
-// Bucket b spans offsets[b]..offsets[b + 1]. The outputs begin at offsets[0].
-KERNEL void bins_sort_buckets(const u8* records, u32 width, const u32* offsets, u32 bucket_count,
-                              u32 bucket_bits, u64* keys, u8* sorted, u32* order) {
+// Bucket b spans offsets[b]..offsets[b + 1], and all of them hold `total` records. The outputs begin at
+// offsets[0].
+KERNEL void bins_sort_buckets(IN(ANY) const u8* records, u32 width,
+                              IN(bucket_count + 1) const u32* offsets, u32 bucket_count,
+                              u32 bucket_bits, u32 total, SCRATCH(total) u64* keys,
+                              OUT(total * width) u8* sorted, OUT(total) u32* order) {
+  ASSERT(width >= 4 && offsets[bucket_count] - offsets[0] == total);
   for (u32 bucket = 0; bucket < bucket_count; ++bucket) {
     const u32 count = offsets[bucket + 1] - offsets[bucket];
     const Before before{records + offsets[bucket] * (width + 4), width};

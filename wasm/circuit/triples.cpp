@@ -4,8 +4,13 @@
 
 // Makes one party's triples, and its openings: the plane of d, then those of e. For each row it was the
 // sender of a random OT, with pads `zero` and `one`, and the receiver of another, where `alpha` got `chosen`.
-KERNEL void circuit_open(u32 bytes, u32 depth, const u8* zero, const u8* one, const u8* chosen,
-                         const u8* alpha, const u8* u, const u8* v, u8* beta, u8* gamma, u8* openings) {
+KERNEL void circuit_open(u32 bytes, u32 depth,
+                         SECRET IN(8 * bytes * ceil_div(depth, 8)) const u8* zero,
+                         SECRET IN(8 * bytes * ceil_div(depth, 8)) const u8* one,
+                         SECRET IN(8 * bytes * ceil_div(depth, 8)) const u8* chosen,
+                         SECRET IN(bytes) const u8* alpha, IN(bytes) const u8* u,
+                         IN(depth * bytes) const u8* v, SECRET OUT(depth * bytes) u8* beta,
+                         SECRET OUT(depth * bytes) u8* gamma, OUT((1 + depth) * bytes) u8* openings) {
   const u32 pad = (depth + 7) / 8;
   const auto sum_with_zero = [=](const u8* pads) {
     return [=](u32 row, u32 at) -> u8 { return zero[row * pad + at] ^ pads[row * pad + at]; };
@@ -23,8 +28,12 @@ KERNEL void circuit_open(u32 bytes, u32 depth, const u8* zero, const u8* one, co
 }
 
 // Only the leader adds de. The paper has both add it, which would cancel.
-KERNEL void circuit_finish(u32 bytes, u32 depth, const u8* own, const u8* theirs, const u8* alpha,
-                           const u8* beta, const u8* gamma, u32 leader, u8* product) {
+KERNEL void circuit_finish(u32 bytes, u32 depth, IN((1 + depth) * bytes) const u8* own,
+                           IN((1 + depth) * bytes) const u8* theirs,
+                           SECRET IN(bytes) const u8* alpha,
+                           SECRET IN(depth * bytes) const u8* beta,
+                           SECRET IN(depth * bytes) const u8* gamma, bool leader,
+                           SECRET OUT(depth * bytes) u8* product) {
   for (u32 plane = 0, at = 0; plane < depth; ++plane) {
     for (u32 i = 0; i < bytes; ++i, ++at) {
       const u8 d = own[i] ^ theirs[i], e = own[bytes + at] ^ theirs[bytes + at];

@@ -21,7 +21,7 @@ constexpr u32 tile_groups = 8;
 
 enum Relation : u32 { above, below, equal };
 
-u32 entry_count(u32 digit_bits) { return (2 << digit_bits) - 1; }
+constexpr u32 entry_count(u32 digit_bits) { return (2 << digit_bits) - 1; }
 
 // The key of one digit, from the OT pad for each of its bits (Naor and Pinkas 1999).
 void derive_key(const u8* pads, u32 digit_bits, u8* key) {
@@ -56,10 +56,16 @@ struct Digits {
 }  // namespace
 
 // For the holder of the values. Its next share is chosen to make entry (0, 0) zero, which is not sent.
-KERNEL void compare_write_table(const u8* zero_pads, const u8* one_pads, u32 digit_bits, u32 shift,
-                                u32 sign_bit, Relation relation, u32 first_tile, u32 groups, const u8* values,
-                                const u32x4* shares, const u32x4* row_zero, const u32x4* row_one,
-                                u32x4* next_shares, u32x4* table) {
+KERNEL void compare_write_table(SECRET IN(digit_bits * key_bytes) const u8* zero_pads,
+                                SECRET IN(digit_bits * key_bytes) const u8* one_pads, u32 digit_bits,
+                                u32 shift, u32 sign_bit, Relation relation, u32 first_tile, u32 groups,
+                                SECRET IN(8 * (groups * group_rows + 1)) const u8* values,
+                                SECRET IN(groups) const u32x4* shares,
+                                SECRET IN(groups) const u32x4* row_zero,
+                                SECRET IN(groups) const u32x4* row_one,
+                                SECRET OUT(groups) u32x4* next_shares,
+                                OUT(groups * entry_count(digit_bits)) u32x4* table) {
+  ASSERT(digit_bits <= max_digit_bits && shift + digit_bits <= 64 && sign_bit < 64);
   u8 keys[1 << max_digit_bits][key_bytes];
   for (u32 u = 0; u < 1u << digit_bits; ++u) {
     u8 pads[max_digit_bits * key_bytes];
@@ -92,9 +98,13 @@ KERNEL void compare_write_table(const u8* zero_pads, const u8* one_pads, u32 dig
 }
 
 // For the holder of the bound. It reads every entry, so that no address depends on its digit.
-KERNEL void compare_read_table(const u8* pads, u32 digit_bits, u32 digit, u32 first_tile, u32 groups,
-                               const u32x4* shares, const u32x4* row_pads, const u32x4* table,
-                               u32x4* next_shares) {
+KERNEL void compare_read_table(SECRET IN(digit_bits * key_bytes) const u8* pads, u32 digit_bits,
+                               u32 digit, u32 first_tile, u32 groups,
+                               SECRET IN(groups) const u32x4* shares,
+                               SECRET IN(groups) const u32x4* row_pads,
+                               IN(groups * entry_count(digit_bits)) const u32x4* table,
+                               SECRET OUT(groups) u32x4* next_shares) {
+  ASSERT(digit_bits <= max_digit_bits);
   u8 key[key_bytes];
   derive_key(pads, digit_bits, key);
   u32x4 stream[2 * tile_groups];

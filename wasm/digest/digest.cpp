@@ -1,7 +1,7 @@
 // Keyed BLAKE3 of packed keys of any length, and of rows of one length.
 #include "common/blake3.hpp"
 
-KERNEL void digest_packed(IN(blake3::key_bytes) const u8* key, IN(ANY) const u8* bytes,
+KERNEL void digest_packed(IN(blake3::key_bytes) const u8* key, SECRET IN(ANY) const u8* bytes,
                           IN(count + 1) const u32* offsets, u32 count,
                           OUT(count * width) u8* hashes, u32 width) {
   ASSERT(width <= 32);

@@ -126,14 +126,18 @@ void evaluate(const u8* key_bytes, const u8* secret, const u8* matrix, u32 first
 
 // Gives the corrections t ^ u ^ C(x), where t and u are the rows of the two sets of seeds, and the outputs.
 // With the `entries` of a cuckoo table, each names its row's digest among `inputs`, and its hash index.
-KERNEL void ot_code_receive(u32 row_bytes, const u8* key_bytes, const u8* zero, const u8* one, u32 tile,
-                            const u8* inputs, const u32* entries, u32 count, u32 bytes, u8* corrections,
-                            u8* outputs, u8* scratch) {
+KERNEL void ot_code_receive(u32 row_bytes, IN(2 * blake3::key_bytes) const u8* key_bytes,
+                            SECRET IN(8 * row_bytes * seed_bytes) const u8* zero,
+                            SECRET IN(8 * row_bytes * seed_bytes) const u8* one, u32 tile,
+                            SECRET IN(ANY) const u8* inputs,
+                            SECRET OPTIONAL IN(count) const u32* entries, u32 count, u32 bytes,
+                            OUT(count * row_bytes) u8* corrections,
+                            SECRET OUT(count * bytes) u8* outputs, SCRATCH(tile_rows) Row* t,
+                            SCRATCH(tile_rows) Row* u) {
+  ASSERT(bytes <= blake3::block_bytes);
   const Keys keys(key_bytes);
   Strip strip;
   u8 digests[16 * tile_rows];
-  Row* const t = reinterpret_cast<Row*>(scratch);
-  Row* const u = t + tile_rows;
   with_code(row_bytes, [&]<typename Code>(Code) {
     for (u32 first = 0; first < count; first += tile_rows, ++tile) {
       const u32 size = std::min(tile_rows, count - first);
@@ -166,10 +170,11 @@ KERNEL void ot_code_receive(u32 row_bytes, const u8* key_bytes, const u8* zero, 
 }
 
 // Gives the rows q from the seeds that s chose, and the receiver's corrections.
-KERNEL void ot_code_send(u32 row_bytes, const u8* seeds, const u8* secret, u32 tile, const u8* corrections,
-                         u32 count, u8* matrix, u8* scratch) {
+KERNEL void ot_code_send(u32 row_bytes, SECRET IN(8 * row_bytes * seed_bytes) const u8* seeds,
+                         SECRET IN(row_bytes) const u8* secret, u32 tile,
+                         IN(count * row_bytes) const u8* corrections, u32 count,
+                         SECRET OUT(count * row_bytes) u8* matrix, SCRATCH(tile_rows) Row* rows) {
   Strip strip;
-  Row* const rows = reinterpret_cast<Row*>(scratch);
   with_code(row_bytes, [&]<typename Code>(Code) {
     const Row s = Row::read<Code>(secret);
     for (u32 first = 0; first < count; first += tile_rows, ++tile) {
@@ -185,22 +190,30 @@ KERNEL void ot_code_send(u32 row_bytes, const u8* seeds, const u8* secret, u32 t
   });
 }
 
-// Evaluates input i at rows[i], with hash index 0. Returns 1, and does nothing, if a row is not in the
-// matrix.
-KERNEL u32 ot_code_evaluate(u32 row_bytes, const u8* keys, const u8* secret, const u8* matrix, u32 first_row,
-                            u32 row_count, const u8* inputs, u32 count, u32 bytes, u8* out, const u32* rows) {
-  if (std::any_of(rows, rows + count, [&](u32 row) { return row >= row_count; })) return 1;
+// Evaluates input i at rows[i], with hash index 0. Fails, and does nothing, if a row is not in the matrix.
+KERNEL Status ot_code_evaluate(u32 row_bytes, IN(2 * blake3::key_bytes) const u8* keys,
+                               SECRET IN(row_bytes) const u8* secret,
+                               SECRET IN(row_count * row_bytes) const u8* matrix, u32 first_row,
+                               u32 row_count,
+                               SECRET IN(count * input_bytes_of(row_bytes)) const u8* inputs,
+                               u32 count, u32 bytes, SECRET OUT(count * bytes) u8* out,
+                               SECRET IN(count) const u32* rows) {
+  ASSERT(bytes <= blake3::block_bytes);
+  if (std::any_of(rows, rows + count, [&](u32 row) { return row >= row_count; })) return failed();
   with_code(row_bytes, [&]<typename Code>(Code) {
     evaluate<Code, 1>(keys, secret, matrix, first_row, inputs, count, bytes, out,
                       [&](u32 i, u32* row) { *row = rows[i]; });
   });
-  return 0;
+  return Status::ok;
 }
 
 // Evaluates each digest at its three cuckoo bins, with hash indexes 0, 1 and 2.
-KERNEL void ot_code_evaluate_choices(u32 row_bytes, const u8* keys, const u8* secret, const u8* matrix,
-                                     u32 first_row, u32 row_count, const u8* digests, u32 count, u32 bytes,
-                                     u8* out) {
+KERNEL void ot_code_evaluate_choices(u32 row_bytes, IN(2 * blake3::key_bytes) const u8* keys,
+                                     SECRET IN(row_bytes) const u8* secret,
+                                     SECRET IN(row_count * row_bytes) const u8* matrix, u32 first_row,
+                                     u32 row_count, SECRET IN(16 * count) const u8* digests, u32 count,
+                                     u32 bytes, SECRET OUT(3 * count * bytes) u8* out) {
+  ASSERT(bytes <= blake3::block_bytes);
   with_code(row_bytes, [&]<typename Code>(Code) {
     if constexpr (Code::input_bytes == 16) {
       evaluate<Code, 3>(keys, secret, matrix, first_row, digests, count, bytes, out,

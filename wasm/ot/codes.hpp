@@ -41,9 +41,12 @@ struct PseudorandomCode {
 // A code is named by the bytes of its codewords: 32, 56 or 64.
 template <typename Visitor>
 void with_code(u32 row_bytes, Visitor visit) {
+  ASSERT(row_bytes == 32 || row_bytes == 56 || row_bytes == 64);
   if (row_bytes == 32) return visit(HadamardCode{});
   if (row_bytes == 56) return visit(PseudorandomCode<14>{});
   visit(PseudorandomCode<16>{});
 }
+
+constexpr u32 input_bytes_of(u32 row_bytes) { return row_bytes == 32 ? HadamardCode::input_bytes : 16; }
 
 }  // namespace ot

@@ -31,28 +31,31 @@ void make_pads(const u8* hash_key, u64 first, const u8* blocks, u32x4 offset, u3
   }
 }
 
-u64 join(u32 low, u32 high) { return u64{high} << 32 | low; }
-
 }  // namespace
 
-KERNEL void ot_pads(const u8* key, u32 first_low, u32 first_high, const u8* blocks, const u8* offset,
-                    u32 count, u32 bytes, u8* pads) {
-  make_pads(key, join(first_low, first_high), blocks, lanes::read(offset), count, bytes, pads);
+KERNEL void ot_pads(IN(blake3::key_bytes) const u8* key, u64 first,
+                    SECRET IN(16 * count) const u8* blocks, SECRET IN(16) const u8* offset,
+                    u32 count, u32 bytes, SECRET OUT(count * bytes) u8* pads) {
+  make_pads(key, first, blocks, lanes::read(offset), count, bytes, pads);
 }
 
 // `sealed` takes all the messages for choice 0, then all those for choice 1.
-KERNEL void ot_seal(const u8* key, u32 first_low, u32 first_high, const u8* blocks, const u8* delta,
-                    u32 count, u32 bytes, const u8* zero, const u8* one, u8* sealed) {
+KERNEL void ot_seal(IN(blake3::key_bytes) const u8* key, u64 first,
+                    SECRET IN(16 * count) const u8* blocks, SECRET IN(16) const u8* delta,
+                    u32 count, u32 bytes, IN(count * bytes) const u8* zero, IN(count * bytes) const u8* one,
+                    OUT(2 * count * bytes) u8* sealed) {
   const u32 half = count * bytes;
-  make_pads(key, join(first_low, first_high), blocks, u32x4{}, count, bytes, sealed);
-  make_pads(key, join(first_low, first_high), blocks, lanes::read(delta), count, bytes, sealed + half);
+  make_pads(key, first, blocks, u32x4{}, count, bytes, sealed);
+  make_pads(key, first, blocks, lanes::read(delta), count, bytes, sealed + half);
   for (u32 i = 0; i < half; ++i) sealed[i] ^= zero[i];
   for (u32 i = 0; i < half; ++i) sealed[half + i] ^= one[i];
 }
 
-KERNEL void ot_open(const u8* key, u32 first_low, u32 first_high, const u8* blocks, const u8* choices,
-                    u32 count, u32 bytes, const u8* sealed, u8* messages) {
-  make_pads(key, join(first_low, first_high), blocks, u32x4{}, count, bytes, messages);
+KERNEL void ot_open(IN(blake3::key_bytes) const u8* key, u64 first,
+                    SECRET IN(16 * count) const u8* blocks,
+                    SECRET IN(ceil_div(count, 8)) const u8* choices, u32 count, u32 bytes,
+                    IN(2 * count * bytes) const u8* sealed, OUT(count * bytes) u8* messages) {
+  make_pads(key, first, blocks, u32x4{}, count, bytes, messages);
   const u8* other = sealed + count * bytes;
   for (u32 i = 0, at = 0; i < count; ++i) {
     const u32 mask = bit_mask(choices, i);

@@ -46,11 +46,19 @@ Column sum_leaves(const u8* leaves, u32 k, u32 first, u32 tile, Column* planes) 
   return total;
 }
 
+[[maybe_unused]] constexpr u32 leaf_bytes(u32 k) { return floor_div(128, k) * (seed_bytes << k); }
+[[maybe_unused]] constexpr u32 sum_bytes(u32 k) { return floor_div(128, k) * (k - 1) * sizeof(Children); }
+[[maybe_unused]] constexpr u32 correction_bytes(u32 k, u32 squares, u32 drawn) {
+  return (floor_div(128, k) - drawn) * 16 * squares;
+}
+
 }  // namespace
 
 // Grows each group's tree from its k pairs of base OT keys. Bit l of a leaf's number is its turn at
 // level l. Each level but the first gives two sums, of its left and its right nodes, under the keys.
-KERNEL void ot_grow_trees(u32 k, const u8* zero, const u8* one, u8* leaves, u8* sums) {
+KERNEL void ot_grow_trees(u32 k, SECRET IN(128 * seed_bytes) const u8* zero,
+                          SECRET IN(128 * seed_bytes) const u8* one,
+                          SECRET OUT(leaf_bytes(k)) u8* leaves, OUT(sum_bytes(k)) u8* sums) {
   for (u32 base = 0; base < 128; base += k, leaves += seed_bytes << k) {
     Seed::at(zero, base).put(leaves, 0);
     Seed::at(one, base).put(leaves, 1);
@@ -69,7 +77,9 @@ KERNEL void ot_grow_trees(u32 k, const u8* zero, const u8* one, u8* leaves, u8* 
 
 // Rebuilds the trees from the keys chosen by the complement of delta. Leaf x lands at x ^ delta, so the
 // unknown one is always number 0, and no address depends on delta.
-KERNEL void ot_puncture_trees(u32 k, const u8* delta, const u8* keys, const u8* sums, u8* leaves) {
+KERNEL void ot_puncture_trees(u32 k, SECRET IN(16) const u8* delta,
+                              SECRET IN(128 * seed_bytes) const u8* keys, IN(sum_bytes(k)) const u8* sums,
+                              SECRET OUT(leaf_bytes(k)) u8* leaves) {
   for (u32 base = 0; base < 128; base += k, leaves += seed_bytes << k) {
     Seed::at(keys, base).put(leaves, 1);
     for (u32 level = 1; level < k; ++level, sums += sizeof(Children)) {
@@ -90,8 +100,11 @@ KERNEL void ot_puncture_trees(u32 k, const u8* delta, const u8* keys, const u8* 
 
 // Extends by 128 * `squares` OTs. Each group sends a column that corrects its sum to the choices.
 // If `drawn` is 1, the first group's sum becomes the choices, and that group sends nothing.
-KERNEL void ot_extend_receiver(u32 k, const u8* leaves, u32 tile, u32 squares, u32 drawn, u8* choices,
-                               u8* corrections, u8* blocks) {
+KERNEL void ot_extend_receiver(u32 k, SECRET IN(leaf_bytes(k)) const u8* leaves, u32 tile, u32 squares,
+                               u32 drawn, SECRET INOUT(16 * squares) u8* choices,
+                               OUT(correction_bytes(k, squares, drawn)) u8* corrections,
+                               SECRET OUT(128 * 16 * squares) u8* blocks) {
+  ASSERT(k <= 8 && 128 % k == 0 && drawn <= 1);
   Strip strip;
   for (u32 first = 0; first < squares; first += tile_squares, ++tile) {
     const u32 used = std::min(tile_squares, squares - first);
@@ -113,8 +126,11 @@ KERNEL void ot_extend_receiver(u32 k, const u8* leaves, u32 tile, u32 squares, u
   }
 }
 
-KERNEL void ot_extend_sender(u32 k, const u8* leaves, const u8* delta, u32 tile, u32 squares, u32 drawn,
-                             const u8* corrections, u8* blocks) {
+KERNEL void ot_extend_sender(u32 k, SECRET IN(leaf_bytes(k)) const u8* leaves,
+                             SECRET IN(16) const u8* delta, u32 tile, u32 squares, u32 drawn,
+                             IN(correction_bytes(k, squares, drawn)) const u8* corrections,
+                             SECRET OUT(128 * 16 * squares) u8* blocks) {
+  ASSERT(k <= 8 && 128 % k == 0 && drawn <= 1);
   Strip strip;
   for (u32 first = 0; first < squares; first += tile_squares, ++tile) {
     const u32 used = std::min(tile_squares, squares - first);

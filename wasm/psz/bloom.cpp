@@ -34,15 +34,20 @@ std::array<u32, hash_count> positions(const u8* digest, u32 size) {
 
 }  // namespace
 
-KERNEL void psz_bloom_insert(const u8* digests, u32 count, u32 size, u8* filter) {
+KERNEL void psz_bloom_insert(SECRET IN(16 * count) const u8* digests, u32 count, u32 size,
+                             SECRET INOUT(ceil_div(size, 8)) u8* filter) {
+  ASSERT(size >= hash_count);
   for (u32 i = 0; i < count; ++i) {
     for (const u32 position : positions(digests + 16 * i, size)) filter[position / 8] |= 1 << position % 8;
   }
 }
 
 // A mask is the hash of an item and the XOR of the shares at its positions.
-KERNEL void psz_bloom_masks(const u8* mask_key, const u8* shares, u32 size, const u8* digests, u32 count,
-                            u32 bytes, u8* masks) {
+KERNEL void psz_bloom_masks(IN(blake3::key_bytes) const u8* mask_key,
+                            SECRET IN(size * share_bytes) const u8* shares, u32 size,
+                            SECRET IN(16 * count) const u8* digests, u32 count, u32 bytes,
+                            OUT(count * bytes) u8* masks) {
+  ASSERT(size >= hash_count && bytes <= 16);
   const blake3::Key key(mask_key);
   for (u32 first = 0; first < count; first += 4) {
     const u32 used = std::min(4u, count - first);

@@ -44,7 +44,10 @@ void make_masks(const u8* mask_key, const u8* pads, u32 count, u32 letters, u32 
 }  // namespace
 
 // The receiver's choices: the letters of each bin's item.
-KERNEL void psz_choices(const u8* word_key, const u8* digests, u32 count, u32 letters, u8* choices) {
+KERNEL void psz_choices(IN(blake3::key_bytes) const u8* word_key,
+                        SECRET IN(16 * count) const u8* digests, u32 count, u32 letters,
+                        SECRET OUT(count * letters) u8* choices) {
+  ASSERT(letters <= 16);
   const blake3::Key key(word_key);
   for (u32 i = 0; i < count; i += 4) {
     spell(key, digests + 16 * i, std::min(4u, count - i), letters, choices + i * letters, letters);
@@ -52,8 +55,11 @@ KERNEL void psz_choices(const u8* word_key, const u8* digests, u32 count, u32 le
 }
 
 // The sender's questions: for each item, each of its bins and each letter, the OT and the letter.
-KERNEL void psz_questions(const u8* word_key, const u8* digests, u32 count, u32 letters, u32 bin_count,
-                          u32* ots, u8* choices) {
+KERNEL void psz_questions(IN(blake3::key_bytes) const u8* word_key,
+                          SECRET IN(16 * count) const u8* digests, u32 count, u32 letters,
+                          u32 bin_count, SECRET OUT(ways * count * letters) u32* ots,
+                          SECRET OUT(ways * count * letters) u8* choices) {
+  ASSERT(letters <= 16);
   const blake3::Key key(word_key);
   for (u32 i = 0; i < count; i += 4) {
     spell(key, digests + 16 * i, std::min(4u, count - i), letters, choices + i * ways * letters,
@@ -68,14 +74,18 @@ KERNEL void psz_questions(const u8* word_key, const u8* digests, u32 count, u32 
   }
 }
 
-KERNEL void psz_receiver_masks(const u8* key, const u8* pads, u32 first_bin, const u32* entries, u32 count,
-                               u32 letters, u32 bytes, u8* masks) {
+KERNEL void psz_receiver_masks(IN(blake3::key_bytes) const u8* key,
+                               SECRET IN(count * letters * pad_bytes) const u8* pads, u32 first_bin,
+                               SECRET IN(count) const u32* entries, u32 count, u32 letters, u32 bytes,
+                               SECRET OUT(count * bytes) u8* masks) {
   make_masks(key, pads, count, letters, bytes, masks,
              [&](u32 i) { return std::array{first_bin + i, entries[i] & 3}; });
 }
 
-KERNEL void psz_sender_masks(const u8* key, const u8* pads, const u32* ots, u32 count, u32 letters, u32 bytes,
-                             u8* masks) {
+KERNEL void psz_sender_masks(IN(blake3::key_bytes) const u8* key,
+                             SECRET IN(ways * count * letters * pad_bytes) const u8* pads,
+                             SECRET IN(ways * count * letters) const u32* ots, u32 count, u32 letters,
+                             u32 bytes, OUT(ways * count * bytes) u8* masks) {
   make_masks(key, pads, ways * count, letters, bytes, masks,
              [&](u32 i) { return std::array{ots[i * letters] / letters, i % ways}; });
 }

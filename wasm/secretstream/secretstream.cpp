@@ -81,7 +81,8 @@ void advance(State& state, u8 tag, const u8* mac) {
 }  // namespace
 
 // `sealed` arrives with the plain tag and message.
-KERNEL void secretstream_push(State* state, u8* sealed, u32 message_bytes) {
+KERNEL void secretstream_push(SECRET INOUT(1) State* state,
+                              INOUT(1 + message_bytes + mac_bytes) u8* sealed, u32 message_bytes) {
   const Head head(*state);
   const u8 tag = sealed[0];
   u8* mac = sealed + 1 + message_bytes;
@@ -91,16 +92,17 @@ KERNEL void secretstream_push(State* state, u8* sealed, u32 message_bytes) {
   advance(*state, tag, mac);
 }
 
-// Returns 0, and changes nothing, unless `sealed` is authentic.
-KERNEL u32 secretstream_pull(State* state, u8* sealed, u32 message_bytes) {
+// Fails, and changes nothing, unless `sealed` is authentic.
+KERNEL Status secretstream_pull(SECRET INOUT(1) State* state,
+                                INOUT(1 + message_bytes + mac_bytes) u8* sealed, u32 message_bytes) {
   const Head head(*state);
   const u8* given = sealed + 1 + message_bytes;
   u8 mac[mac_bytes];
   head.authenticate(sealed, message_bytes, mac);
   const u64 difference = (load<u64>(mac) ^ load<u64>(given)) | (load<u64>(mac + 8) ^ load<u64>(given + 8));
-  if (opaque(difference) != 0) return 0;
+  if (opaque(difference) != 0) return failed();
   sealed[0] ^= head.tag_mask();
   crypt(*state, 2, sealed + 1, message_bytes);
   advance(*state, sealed[0], mac);
-  return 1;
+  return Status::ok;
 }

@@ -17,6 +17,15 @@ constexpr u32 iteration_groups = 292;
 // The matrix and its key are public, so its stream need only be free of structure.
 constexpr u32 matrix_rounds = 8;
 constexpr u32 unhashed = 0;
+[[maybe_unused]] constexpr u32 base_ots = secret_blocks + iteration_groups * Group::base_ots;
+
+constexpr bool is_pad_length(u32 bits) { return bits == 1 || (bits % 8 == 0 && bits <= 512); }
+[[maybe_unused]] constexpr u32 pad_bytes(u32 count, u32 bits) {
+  return bits == unhashed ? count * block_bytes : ceil_div(count * bits, 8);
+}
+[[maybe_unused]] constexpr u32 tree_bytes(u32 count) {
+  return ceil_div(count, group_ots) * Group::message_bytes;
+}
 
 // A public key for one purpose, from the source's own.
 struct Subkey {
@@ -130,10 +139,15 @@ class Expansion {
 }  // namespace
 
 // Makes `count` OTs from the groups that the source numbers from `serial` on, all of one iteration. A pad has
-// `bits` bits: one, or whole bytes up to 64. With `unhashed`, `zero` takes the blocks, and `one` nothing.
-// `leaves` is scratch for a group.
-KERNEL void silent_expand_sender(const u8* key, const u8* delta, const u8* base, u32 serial, u32 count,
-                                 u32 bits, Node* leaves, u8* message, u8* zero, u8* one) {
+// `bits` bits: one, or whole bytes up to 64. With `unhashed`, `zero` takes the blocks, and `one` is left out.
+KERNEL void silent_expand_sender(IN(blake3::key_bytes) const u8* key,
+                                 SECRET IN(block_bytes) const u8* delta,
+                                 SECRET IN(base_ots * block_bytes) const u8* base, u32 serial,
+                                 u32 count, u32 bits, SCRATCH(leaf_count) Node* leaves,
+                                 OUT(tree_bytes(count)) u8* message,
+                                 SECRET OUT(pad_bytes(count, bits)) u8* zero,
+                                 SECRET OPTIONAL OUT(pad_bytes(count, bits)) u8* one) {
+  ASSERT(is_pad_length(bits) && (one || bits == unhashed));
   const Expansion expansion(key, base, bits);
   const Node offset = Node::read(delta, 0);
   for (u32 first = 0; first < count; first += group_ots, message += Group::message_bytes) {
@@ -146,9 +160,14 @@ KERNEL void silent_expand_sender(const u8* key, const u8* delta, const u8* base,
 }
 
 // The receiver's choices are the same product over the base's choices, plus the noise.
-KERNEL void silent_expand_receiver(const u8* key, const u8* base_choices, const u8* base, u32 serial,
-                                   u32 count, u32 bits, Node* leaves, const u8* message, u8* choices,
-                                   u8* pads) {
+KERNEL void silent_expand_receiver(IN(blake3::key_bytes) const u8* key,
+                                   SECRET IN(ceil_div(base_ots, 8)) const u8* base_choices,
+                                   SECRET IN(base_ots * block_bytes) const u8* base, u32 serial,
+                                   u32 count, u32 bits, SCRATCH(leaf_count) Node* leaves,
+                                   IN(tree_bytes(count)) const u8* message,
+                                   SECRET OUT(ceil_div(count, 8)) u8* choices,
+                                   SECRET OUT(pad_bytes(count, bits)) u8* pads) {
+  ASSERT(is_pad_length(bits));
   const Expansion expansion(key, base, bits);
   for (u32 first = 0; first < count; first += group_ots, message += Group::message_bytes) {
     const Part part{serial++, first, std::min(group_ots, count - first)};

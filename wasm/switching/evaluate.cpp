@@ -57,8 +57,11 @@ void with_wire(u32 width, u32 added, Use use) {
 
 // The holder's side of `count` switches from `start`, given both pads of a random OT for each. They
 // change places where its bit of `flips` is set.
-KERNEL void switching_correct(u8* wires, u32 inputs, u32 outputs, u32 width, u32 added, u32 start, u32 count,
-                              const u8* flips, const u8* pads0, const u8* pads1, u8* corrections) {
+KERNEL void switching_correct(SECRET INOUT(inputs * width) u8* wires, u32 inputs, u32 outputs, u32 width,
+                              u32 added, u32 start, u32 count, IN(ceil_div(count, 8)) const u8* flips,
+                              SECRET IN(count * width) const u8* pads0,
+                              SECRET IN(count * width) const u8* pads1, OUT(count * width) u8* corrections) {
+  ASSERT(outputs <= inputs && 8 * added <= width);
   const Network network(inputs, outputs);
   with_wire(width, added, [&](auto wire) {
     network.for_each_switch(start, count, [&](u32 index, u32 upper_wire, u32 lower_wire) {
@@ -81,8 +84,12 @@ KERNEL void switching_correct(u8* wires, u32 inputs, u32 outputs, u32 width, u32
 }
 
 // The chooser's side. Bit i of `settings`, and pad i, belong to switch start + i.
-KERNEL void switching_cross(u8* wires, u32 inputs, u32 outputs, u32 width, u32 added, u32 start, u32 count,
-                            const u8* settings, const u8* pads, const u8* corrections) {
+KERNEL void switching_cross(SECRET INOUT(inputs * width) u8* wires, u32 inputs, u32 outputs, u32 width,
+                            u32 added, u32 start, u32 count,
+                            SECRET IN(ceil_div(count, 8)) const u8* settings,
+                            SECRET IN(count * width) const u8* pads,
+                            IN(count * width) const u8* corrections) {
+  ASSERT(outputs <= inputs && 8 * added <= width);
   const Network network(inputs, outputs);
   with_wire(width, added, [&](auto wire) {
     network.for_each_switch(start, count, [&](u32 index, u32 upper_wire, u32 lower_wire) {

@@ -83,6 +83,11 @@ struct Sums {
   }
 };
 
+constexpr u32 value_bytes(u32 width) { return width == 8 ? sizeof(u64) : sizeof(u64x2); }
+[[maybe_unused]] constexpr u32 sums_bytes(u32 columns, u32 width) {
+  return 4 * (columns + band_bits + 4) * value_bytes(width);
+}
+
 // Gaussian elimination, a row at a time. Each column keeps at most one band, whose first bit is its own.
 template <class Value>
 bool insert(Band band, u32 column, Value value, Band* pivots, Value* table) {
@@ -162,19 +167,29 @@ void decode(const Store& store, const u8* columns, const u8* digests, const u8* 
 }  // namespace
 
 // Stores `ways` values for each digest. `encoded` starts as noise, which stays in the columns that no row
-// fixes, since zeros would show where the keys are. Returns 0 if the rows are linearly dependent.
-// For each column, `pivots` is a zeroed Band and `table` a Value. `sums` is four for each of columns + 260.
-KERNEL u32 okvs_encode(const u8* seed, u32 columns, u32 width, const u8* digests, u32 count, u32 ways,
-                       const u8* values, Band* pivots, void* table, void* sums, u8* encoded) {
+// fixes, since zeros would show where the keys are. Fails if the rows are linearly dependent.
+KERNEL Status okvs_encode(IN(blake3::key_bytes) const u8* seed, u32 columns, u32 width,
+                          SECRET IN(count * digest_bytes) const u8* digests, u32 count, u32 ways,
+                          SECRET IN(count * ways * width) const u8* values, SCRATCH(columns) Band* pivots,
+                          SCRATCH(columns * value_bytes(width)) void* table,
+                          SCRATCH(sums_bytes(columns, width)) void* sums,
+                          INOUT(columns * width) u8* encoded) {
+  ASSERT(width >= 8 && width <= 16 && columns >= band_bits);
   const Store store{blake3::Key(seed), columns, width};
-  return width == 8
-             ? encode(store, digests, count, ways, values, pivots, static_cast<u64*>(table), sums, encoded)
-             : encode(store, digests, count, ways, values, pivots, static_cast<u64x2*>(table), sums, encoded);
+  const bool is_solved =
+      width == 8
+          ? encode(store, digests, count, ways, values, pivots, static_cast<u64*>(table), sums, encoded)
+          : encode(store, digests, count, ways, values, pivots, static_cast<u64x2*>(table), sums, encoded);
+  return is_solved ? Status::ok : failed();
 }
 
 // Reads one way of each digest.
-KERNEL void okvs_decode(const u8* seed, u32 columns, u32 width, const u8* encoded, const u8* digests,
-                        const u8* ways, u32 count, void* sums, u8* out) {
+KERNEL void okvs_decode(
+    IN(blake3::key_bytes) const u8* seed, u32 columns, u32 width, IN(columns * width) const u8* encoded,
+                        SECRET IN(count * digest_bytes) const u8* digests,
+                        SECRET IN(count) const u8* ways, u32 count, SCRATCH(sums_bytes(columns, width)) void* sums,
+                        SECRET OUT(count * width) u8* out) {
+  ASSERT(width >= 8 && width <= 16 && columns >= band_bits);
   const Store store{blake3::Key(seed), columns, width};
   if (width == 8) return decode<u64>(store, encoded, digests, ways, count, sums, out);
   decode<u64x2>(store, encoded, digests, ways, count, sums, out);

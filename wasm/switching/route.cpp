@@ -79,8 +79,11 @@ struct Subnetwork {
 }  // namespace
 
 // `work` holds three arrays of `inputs` words. The first starts as the permutation: for each output, its
-// input. `saved` and `settings` start as zeros. Takes about `steps` steps, and returns 1 when all is routed.
-KERNEL u32 switching_route(Cursor* saved, u32* work, u32 inputs, u32 outputs, u8* settings, u32 steps) {
+// input. `saved` and `settings`, a bit a switch, start as zeros. Takes about `steps` steps, and returns how
+// many levels are left to route.
+KERNEL u32 switching_route(INOUT(1) Cursor* saved, SECRET INOUT(3 * inputs) u32* work, u32 inputs,
+                           u32 outputs, SECRET INOUT(ANY) u8* settings, u32 steps) {
+  ASSERT(outputs <= inputs && inputs <= 1 << 26);
   const Network network(inputs, outputs);
   Cursor cursor = *saved;
   i32 budget = steps;
@@ -103,7 +106,7 @@ KERNEL u32 switching_route(Cursor* saved, u32* work, u32 inputs, u32 outputs, u8
     cursor = residue + 1 < stride ? Cursor{level, residue + 1, 0, 0, 0} : Cursor{level + 1, 0, 0, 0, 0};
   }
   *saved = cursor;
-  return cursor.level == network.levels();
+  return network.levels() - cursor.level;
 }
 
 }  // namespace switching

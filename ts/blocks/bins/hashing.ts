@@ -1,10 +1,9 @@
 // Hashing to bins. Each digest's first 16 bytes pick three distinct bins; an entry is
 // 4 * item + choice, where the choice (0, 1 or 2) says which of them it stands in.
-import kernels from '#kernels/bins';
-import { into, PsiError, type Run, scratch } from '../../runtime/index.ts';
+import { binsChoices, binsClear, binsCountLoads, binsCuckoo, binsPlaceEntries } from '#kernels/bins';
+import { PsiError, type Run } from '../../runtime/index.ts';
 import { inSteps, prefixSums, type Rows, readWords, rowRange, STEP, withWorkspace } from './rows.ts';
 
-const NODE_BYTES = 12;
 /** At the loads that `binCount` gives, a search almost never visits this many bins. */
 const SHORT_SEARCH = 1 << 14;
 
@@ -32,16 +31,15 @@ export function loadBound(mean: number, bins: number, bits: number): number {
 /** The three bins of each digest, side by side. */
 export async function binChoices(run: Run, digests: Rows, bins: number): Promise<Uint32Array> {
   const choices = new Uint32Array(3 * digests.count);
-  await run.each(digests.count, STEP, async (start, end) => {
-    const out = into(choices.subarray(3 * start, 3 * end));
-    await run.call(kernels, 'bins_choices', [
-      rowRange(digests, start, end),
-      digests.width,
-      end - start,
-      bins,
-      out,
-    ]);
-  });
+  await run.each(digests.count, STEP, (start, end) =>
+    binsChoices(run, {
+      digests: rowRange(digests, start, end),
+      stride: digests.width,
+      count: end - start,
+      binCount: bins,
+      out: choices.subarray(3 * start, 3 * end),
+    }),
+  );
   return choices;
 }
 
@@ -62,15 +60,13 @@ export async function cuckooHash(run: Run, digests: Rows, bins: number): Promise
 
 function place(run: Run, digests: Rows, bins: number, searchLimit: number): Promise<Uint32Array | undefined> {
   return withWorkspace(run, async (space) => {
-    const source = space.share(digests);
+    const source = { digests: space.share(digests), stride: digests.width, binCount: bins };
     const table = space.allocate(4 * bins);
-    await inSteps(bins, (start, end) => run.call(kernels, 'bins_clear', [table.at(4 * start), end - start]));
+    await inSteps(bins, (start, end) => binsClear(run, { entries: table.at(4 * start), count: end - start }));
     let failed = false;
     await inSteps(digests.count, async (start, end) => {
       if (failed) return;
-      const queue = scratch(NODE_BYTES * searchLimit);
-      const step = [source, digests.width, start, end, table, bins, queue, searchLimit];
-      failed = (await run.call(kernels, 'bins_cuckoo', step)).status !== 0;
+      failed = !(await binsCuckoo(run, { ...source, start, end, entries: table, capacity: searchLimit })).ok;
     });
     return failed ? undefined : readWords(table, bins);
   });
@@ -84,18 +80,14 @@ export function simpleHash(
 ): Promise<{ offsets: Uint32Array; entries: Uint32Array }> {
   return withWorkspace(run, async (space) => {
     const { count, width } = digests;
-    const source = space.share(digests);
+    const source = { digests: space.share(digests), stride: width, binCount: bins };
     const offsets = space.allocate(4 * (bins + 1));
     const entries = space.allocate(12 * count);
     // Each cursor finishes at the end of its bin, which is the next bin's offset.
     const cursors = offsets.at(4);
-    await inSteps(count, (start, end) =>
-      run.call(kernels, 'bins_count_loads', [source, width, start, end, cursors, bins]),
-    );
+    await inSteps(count, (start, end) => binsCountLoads(run, { ...source, start, end, loads: cursors }));
     await prefixSums(run, cursors, bins);
-    await inSteps(count, (start, end) =>
-      run.call(kernels, 'bins_place_entries', [source, width, start, end, cursors, bins, entries]),
-    );
+    await inSteps(count, (start, end) => binsPlaceEntries(run, { ...source, start, end, cursors, entries }));
     return { offsets: await readWords(offsets, bins + 1), entries: await readWords(entries, 3 * count) };
   });
 }

@@ -1,29 +1,30 @@
-import kernels from '#kernels/bins';
-import { into, type Region, type Run, randomBytes } from '../../runtime/index.ts';
+import { binsIndexRows, binsMatchTags, binsNumberClasses, binsReadMatches } from '#kernels/bins';
+import { type Region, type Run, randomBytes } from '../../runtime/index.ts';
 import { inSteps, type Rows, readWords, STEP, Workspace, withWorkspace } from './rows.ts';
 
 interface RowIndex {
-  /** The leading arguments of the kernels that probe it. */
-  table: [rows: Region, width: number, key: Uint8Array, slots: Region, slotCount: number];
+  rows: Region;
+  width: number;
+  key: Uint8Array;
+  slots: Region;
+  slotCount: number;
   /** For each row, the first row that equals it. Matching notes a position in that first row's place. */
   originals: Region;
 }
 
 async function indexRows(run: Run, space: Workspace, rows: Rows): Promise<RowIndex> {
-  const slotCount = 2 * rows.count + 1;
-  const key = randomBytes(8 * Math.ceil(rows.width / 8));
-  const table: RowIndex['table'] = [
-    space.share(rows),
-    rows.width,
-    key,
-    space.allocate(4 * slotCount),
+  const { count, width } = rows;
+  const slotCount = 2 * count + 1;
+  const index = {
+    rows: space.share(rows),
+    width,
+    key: randomBytes(binsIndexRows.bytes('key', { width })),
+    slots: space.allocate(4 * slotCount),
     slotCount,
-  ];
-  const originals = space.allocate(4 * rows.count);
-  await inSteps(rows.count, (start, end) =>
-    run.call(kernels, 'bins_index_rows', [...table, start, end, originals]),
-  );
-  return { table, originals };
+    originals: space.allocate(4 * count),
+  };
+  await inSteps(count, (start, end) => binsIndexRows(run, { ...index, start, end }));
+  return index;
 }
 
 /**
@@ -36,9 +37,8 @@ export function dedupe(run: Run, rows: Rows): Promise<{ firsts: Uint32Array; cla
     const firsts = new Uint32Array(rows.count);
     let distinct = 0;
     await inSteps(rows.count, async (start, end) => {
-      const added = into(firsts.subarray(distinct, distinct + end - start));
-      distinct = (await run.call(kernels, 'bins_number_classes', [originals, start, end, distinct, added]))
-        .status;
+      const step = { originals, start, end, classCount: distinct, firsts: firsts.subarray(distinct) };
+      distinct = (await binsNumberClasses(run, step)).value;
     });
     return { firsts: firsts.subarray(0, distinct), classes: await readWords(originals, rows.count) };
   });
@@ -69,23 +69,23 @@ export class TagMatcher {
     const { width } = this.#own;
     const count = Math.floor(tags.length / width);
     this.#seen += count;
-    await this.#run.each(count, STEP, async (start, end) => {
-      const piece = [tags.subarray(start * width, end * width), end - start, firstPosition + start];
-      await this.#run.call(kernels, 'bins_match_tags', [
-        ...this.#index.table,
-        ...piece,
-        this.#index.originals,
-      ]);
-    });
+    await this.#run.each(count, STEP, (start, end) =>
+      binsMatchTags(this.#run, {
+        ...this.#index,
+        tags: tags.subarray(start * width, end * width),
+        count: end - start,
+        firstPosition: firstPosition + start,
+      }),
+    );
   }
 
   /** For each own tag, a position at which the peer sent it, or `NONE`. Await every `match` first. */
   async finish(): Promise<Uint32Array> {
     const positions = new Uint32Array(this.#own.count);
-    await this.#run.each(positions.length, STEP, async (start, end) => {
-      const out = into(positions.subarray(start, end));
-      await this.#run.call(kernels, 'bins_read_matches', [this.#index.originals, start, end, out]);
-    });
+    const { originals } = this.#index;
+    await this.#run.each(positions.length, STEP, (start, end) =>
+      binsReadMatches(this.#run, { originals, start, end, positions: positions.subarray(start, end) }),
+    );
     this.#space.free();
     return positions;
   }

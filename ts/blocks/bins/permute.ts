@@ -1,5 +1,5 @@
-import kernels from '#kernels/bins';
-import { into, type Run, randomBytes } from '../../runtime/index.ts';
+import { binsGather, binsShuffle } from '#kernels/bins';
+import { type Run, randomBytes } from '../../runtime/index.ts';
 import { type Rows, readWords, STEP, withWorkspace } from './rows.ts';
 
 const GATHER_STEP_BYTES = 1 << 21;
@@ -11,7 +11,7 @@ export function randomPermutation(run: Run, count: number): Promise<Uint32Array>
     for (let size = 0; size < count; ) {
       const wordCount = Math.min(STEP, count - size);
       const words = run.secret(randomBytes(4 * wordCount));
-      size = (await run.call(kernels, 'bins_shuffle', [region, size, count, words, wordCount])).status;
+      size = (await binsShuffle(run, { permutation: region, size, count, words, wordCount })).value;
       run.wipe(words);
     }
     return run.secret(await readWords(region, count));
@@ -28,10 +28,16 @@ export function gatherRows(run: Run, rows: Rows, indexes: Uint32Array, shift = 0
       indexes.length,
       Math.min(STEP, Math.ceil(GATHER_STEP_BYTES / width)),
       async (start, end) => {
-        const out = into(gathered.subarray(start * width, end * width));
-        const step = [source, count, width, indexes.subarray(start, end), end - start, shift, out];
-        const { status } = await run.call(kernels, 'bins_gather', step);
-        if (status !== 0) throw new RangeError('An index points past the last row.');
+        const { ok } = await binsGather(run, {
+          rows: source,
+          rowCount: count,
+          width,
+          indexes: indexes.subarray(start, end),
+          count: end - start,
+          shift,
+          out: gathered.subarray(start * width, end * width),
+        });
+        if (!ok) throw new RangeError('An index points past the last row.');
       },
     );
     return gathered;

@@ -1,4 +1,4 @@
-import kernels from '#kernels/bins';
+import { binsPrefixSums } from '#kernels/bins';
 import type { Region, Run } from '../../runtime/index.ts';
 
 /** Packed rows of one width. Pass a region to use the same rows in several calls without copies. */
@@ -78,6 +78,6 @@ export async function readWords(region: Region, count: number): Promise<Uint32Ar
 export async function prefixSums(run: Run, counts: Region, length: number): Promise<void> {
   let total = 0;
   await inSteps(length, async (start, end) => {
-    total = (await run.call(kernels, 'bins_prefix_sums', [counts.at(4 * start), end - start, total])).status;
+    total = (await binsPrefixSums(run, { counts: counts.at(4 * start), length: end - start, total })).value;
   });
 }

@@ -1,5 +1,5 @@
-import kernels from '#kernels/bins';
-import { into, type Run, scratch } from '../../runtime/index.ts';
+import { binsCountBuckets, binsDealTags, binsSortBuckets } from '#kernels/bins';
+import type { Run } from '../../runtime/index.ts';
 import { inSteps, prefixSums, type Rows, readWords, STEP, withWorkspace } from './rows.ts';
 
 /** Buckets of random tags hold at most about 2^12, to be sorted in cache. */
@@ -11,26 +11,29 @@ export function sortTags(run: Run, tags: Rows): Promise<{ sorted: Uint8Array; or
     const { count, width } = tags;
     const bucketBits = Math.max(0, Math.ceil(Math.log2(count)) - BUCKET_SIZE_BITS);
     const buckets = 2 ** bucketBits;
-    const source = space.share(tags);
+    const source = { tags: space.share(tags), width, bucketBits };
     const bounds = space.allocate(4 * (buckets + 1));
-    const records = space.allocate(count * (width + 4));
+    const records = space.allocate(binsDealTags.bytes('records', { end: count, width }));
     const cursors = bounds.at(4);
-    await inSteps(count, (start, end) =>
-      run.call(kernels, 'bins_count_buckets', [source, width, start, end, bucketBits, cursors]),
-    );
+    await inSteps(count, (start, end) => binsCountBuckets(run, { ...source, start, end, sizes: cursors }));
     await prefixSums(run, cursors, buckets);
-    await inSteps(count, (start, end) =>
-      run.call(kernels, 'bins_deal_tags', [source, width, start, end, bucketBits, cursors, records]),
-    );
+    await inSteps(count, (start, end) => binsDealTags(run, { ...source, start, end, cursors, records }));
 
     const offsets = await readWords(bounds, buckets + 1);
     const sorted = new Uint8Array(count * width);
     const order = new Uint32Array(count);
     await run.each(buckets, STEP >> BUCKET_SIZE_BITS, async (first, last) => {
       const [start, end] = [offsets[first], offsets[last]];
-      const input = [records, width, offsets.subarray(first, last + 1), last - first, bucketBits];
-      const out = [into(sorted.subarray(start * width, end * width)), into(order.subarray(start, end))];
-      await run.call(kernels, 'bins_sort_buckets', [...input, scratch(8 * (end - start)), ...out]);
+      await binsSortBuckets(run, {
+        records,
+        width,
+        offsets: offsets.subarray(first, last + 1),
+        bucketCount: last - first,
+        bucketBits,
+        total: end - start,
+        sorted: sorted.subarray(start * width, end * width),
+        order: order.subarray(start, end),
+      });
     });
     return { sorted, order };
   });

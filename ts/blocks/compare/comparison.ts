@@ -5,8 +5,8 @@
 // along a chain instead of a tree. A link of the chain needs one OT a row, where a node of the tree needs
 // up to four, because the digit's table can carry the rest of the AND.
 
-import kernels from '#kernels/compare';
-import { concatBytes, gather, into, output, Pipeline, type Run } from '../../runtime/index.ts';
+import { compareReadTable, compareWriteTable } from '#kernels/compare';
+import { concatBytes, Pipeline, type Run } from '../../runtime/index.ts';
 import { expect, message, type Role, send } from '../../wire/index.ts';
 import { bytesForBits } from '../bits.ts';
 import { splitPlanes } from '../gates/index.ts';
@@ -119,24 +119,27 @@ export async function* compareValues(
 
     for (const [at, link] of links.entries()) {
       const { operator, bits, values } = tests[link.test];
-      const digit = [digitPads(keys.zero, link), digitPads(keys.one, link), link.bits, link.shift, bits - 1];
       const tables = run.batches(bytes, BATCH_BYTES, (start, end) => {
-        const planes = [shares[link.test], zero[at], one[at]].map((plane) => plane.subarray(start, end));
-        const rows = [
-          start / TILE_BYTES,
-          (end - start) / GROUP_BYTES,
-          gather([values.subarray(8 * start, 8 * end), overrun]),
-        ];
-        const results = [into(planes[0]), output((end - start) * tableEntries(link))];
-        return run.call(kernels, 'compare_write_table', [
-          ...digit,
-          RELATIONS[operator],
-          ...rows,
-          ...planes,
-          ...results,
-        ]);
+        const [own, rowZero, rowOne] = [shares[link.test], zero[at], one[at]].map((plane) =>
+          plane.subarray(start, end),
+        );
+        return compareWriteTable(run, {
+          zeroPads: digitPads(keys.zero, link),
+          onePads: digitPads(keys.one, link),
+          digitBits: link.bits,
+          shift: link.shift,
+          signBit: bits - 1,
+          relation: RELATIONS[operator],
+          firstTile: start / TILE_BYTES,
+          groups: (end - start) / GROUP_BYTES,
+          values: [values.subarray(8 * start, 8 * end), overrun],
+          shares: own,
+          rowZero,
+          rowOne,
+          nextShares: own,
+        });
       });
-      for await (const { outputs } of tables) yield* send(Table, outputs[0]);
+      for await (const { table } of tables) yield* send(Table, table);
     }
     ots.recycle(pads.zero, pads.one);
     run.progress(PHASE, round + 1, rounds.length);
@@ -180,14 +183,18 @@ export async function* compareBounds(
     const pads = splitPlanes(joined, links.length);
     const pipeline = new Pipeline(run);
     for (const [at, link] of links.entries()) {
-      const digit = [digitPads(keys, link), link.bits, bitsOf(link.test, link.shift, link.bits)];
+      const digit = {
+        pads: digitPads(keys, link),
+        digitBits: link.bits,
+        digit: bitsOf(link.test, link.shift, link.bits),
+      };
       for (let start = 0; start < bytes; start += BATCH_BYTES) {
         const end = Math.min(bytes, start + BATCH_BYTES);
         const table = yield* expect(Table, { exactly: (end - start) * tableEntries(link) });
-        const planes = [shares[link.test], pads[at]].map((plane) => plane.subarray(start, end));
-        const rows = [start / TILE_BYTES, (end - start) / GROUP_BYTES];
+        const [own, rowPads] = [shares[link.test], pads[at]].map((plane) => plane.subarray(start, end));
+        const rows = { firstTile: start / TILE_BYTES, groups: (end - start) / GROUP_BYTES };
         await pipeline.push(
-          run.call(kernels, 'compare_read_table', [...digit, ...rows, ...planes, table, into(planes[0])]),
+          compareReadTable(run, { ...digit, ...rows, shares: own, rowPads, table, nextShares: own }),
         );
       }
     }

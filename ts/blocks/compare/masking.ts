@@ -2,8 +2,8 @@
 // masks that are equal where the bit is 1, and independent elsewhere.
 //
 // The OT sender could compute both of a row's masks, so whoever learns the result must be the OT receiver.
-import kernels from '#kernels/compare';
-import { output, type Run } from '../../runtime/index.ts';
+import { compareHashTags } from '#kernels/compare';
+import type { Run } from '../../runtime/index.ts';
 import type { Role } from '../../wire/index.ts';
 import { bitRange } from '../bits.ts';
 import { expectFlips, type OtReceiver, type OtSender, sendFlips } from '../random-ot/index.ts';
@@ -63,7 +63,5 @@ export async function hashTags(
   width: number,
 ): Promise<Uint8Array> {
   const count = values.length / MASK_BYTES;
-  return (
-    await run.call(kernels, 'compare_hash_tags', [key, values, masks, count, width, output(count * width)])
-  ).outputs[0];
+  return (await compareHashTags(run, { key, outputs: values, masks, count, width })).tags;
 }

@@ -1,15 +1,14 @@
 // Batched equality tests from the batched OPRF (Garimella et al. 2021, section 3.4 and Figure 4).
 // The receiver learns which of its rows equal the sender's, and the sender nothing.
 
-import kernels from '#kernels/switching';
-import { into, output, type Run } from '../../runtime/index.ts';
+import { rowsEqual, rowsWiden } from '#kernels/switching';
+import type { Run } from '../../runtime/index.ts';
 import { expect, message, type Role, send } from '../../wire/index.ts';
 import { bitRange, bytesForBits } from '../bits.ts';
 import { batchedOprfReceiver, batchedOprfSender } from '../ot/index.ts';
 
 const Tags = message.raw('equality.tags');
 
-const INPUT_BYTES = 16;
 const ROUND_ROWS = 1 << 16;
 
 export interface EqualityShape {
@@ -25,13 +24,8 @@ async function widen(
   start: number,
   end: number,
 ): Promise<Uint8Array> {
-  const step = [
-    rows.subarray(start * width, end * width),
-    end - start,
-    width,
-    output((end - start) * INPUT_BYTES),
-  ];
-  return run.secret((await run.call(kernels, 'rows_widen', step)).outputs[0]);
+  const some = rows.subarray(start * width, end * width);
+  return (await rowsWiden(run, { rows: some, count: end - start, width })).out;
 }
 
 export async function* sendEquality(run: Run, { count, width }: EqualityShape, rows: Uint8Array): Role<void> {
@@ -72,9 +66,8 @@ export async function* receiveEquality(
   const theirs = yield* expect(Tags, { exactly: own.length });
   const equal = new Uint8Array(bytesForBits(count));
   await run.each(count, ROUND_ROWS, (start, end) => {
-    const pair = [own, theirs].map((tags) => tags.subarray(start * width, end * width));
-    const out = into(bitRange(equal, start, end));
-    return run.call(kernels, 'rows_equal', [...pair, end - start, width, out]);
+    const [a, b] = [own, theirs].map((tags) => tags.subarray(start * width, end * width));
+    return rowsEqual(run, { a, b, count: end - start, width, bits: bitRange(equal, start, end) });
   });
   return equal;
 }

@@ -1,7 +1,7 @@
 // GMW gates on planes of XOR shares. An AND spends a triple from two random OTs (Asharov, Lindell,
 // Schneider and Zohner 2013), here both in one direction, and one exchange of two bits each way.
-import kernels from '#kernels/compare';
-import { concatBytes, into, type Run } from '../../runtime/index.ts';
+import { compareFinishAnd } from '#kernels/compare';
+import { concatBytes, type Run } from '../../runtime/index.ts';
 import { expect, message, type Role, send } from '../../wire/index.ts';
 import type { OtReceiver, OtSender } from '../random-ot/index.ts';
 import { invert, xorBytes } from '../rows.ts';
@@ -39,8 +39,8 @@ function gates(run: Run, leader: boolean, triples: (bytes: number) => Role<Tripl
       const planes = [...opened, ...splitPlanes(factors, 2), cross];
       const product = run.secret(new Uint8Array(x.length));
       await run.each(x.length, BATCH_BYTES, (start, end) => {
-        const [out, ...given] = [product, ...planes].map((plane) => plane.subarray(start, end));
-        return run.call(kernels, 'compare_finish_and', [end - start, ...given, Number(leader), into(out)]);
+        const [out, d, e, a, b, terms] = [product, ...planes].map((plane) => plane.subarray(start, end));
+        return compareFinishAnd(run, { bytes: end - start, d, e, a, b, cross: terms, leader, out });
       });
       run.wipe(inputs, factors, pads, cross);
       return product;

@@ -1,17 +1,8 @@
 // The random-band oblivious key-value store (Bienstock et al. 2023), cut into shards by the digests' first
 // bits. Shards are solved side by side and within the cache, and all have one public size.
 
-import kernels from '#kernels/switching';
-import {
-  type Argument,
-  inout,
-  into,
-  PsiError,
-  type Run,
-  randomBytes,
-  scratch,
-  viewOf,
-} from '../../runtime/index.ts';
+import { okvsDecode, okvsEncode } from '#kernels/switching';
+import { PsiError, type Run, randomBytes, viewOf } from '../../runtime/index.ts';
 import { sortTags } from '../bins/index.ts';
 import { search } from '../search.ts';
 
@@ -69,11 +60,6 @@ export async function splitIntoShards(run: Run, digests: Uint8Array, shards: num
   return { sorted, order, starts };
 }
 
-/** The kernels hold a value in 8 or 16 bytes. */
-const valuesScratch = (count: number, width: number): Argument => scratch(count * (width === 8 ? 8 : 16));
-const sumsScratch = (columns: number, width: number): Argument =>
-  valuesScratch(4 * (columns + BAND_BITS + 4), width);
-
 /** One shard, from its digests and WAYS values for each. If the values are random, so is the result. */
 export async function encodeShard(
   run: Run,
@@ -83,16 +69,18 @@ export async function encodeShard(
 ): Promise<Uint8Array> {
   const count = digests.length / DIGEST_BYTES;
   if (count <= capacity) {
-    const noise = randomBytes(columns * width);
-    const workspace = [
-      scratch((columns * BAND_BITS) / 8),
-      valuesScratch(columns, width),
-      sumsScratch(columns, width),
-    ];
-    const step = [seed, columns, width, digests, count, WAYS, values, ...workspace, inout(noise)];
-    // Beside the shard, the noise would show which columns the keys fixed.
-    const { status, outputs } = await run.call(kernels, 'okvs_encode', step).finally(() => run.wipe(noise));
-    if (status === 1) return outputs[0];
+    const encoded = randomBytes(columns * width);
+    const { ok } = await okvsEncode(run, {
+      seed,
+      columns,
+      width,
+      digests,
+      count,
+      ways: WAYS,
+      values,
+      encoded,
+    });
+    if (ok) return encoded;
   }
   throw new PsiError(
     'LIMIT',
@@ -109,10 +97,17 @@ export async function decodeShard(
   ways: Uint8Array,
 ): Promise<Uint8Array> {
   const values = run.secret(new Uint8Array(ways.length * width));
-  await run.each(ways.length, DECODE_STEP, (start, end) => {
-    const keys = [digests.subarray(start * DIGEST_BYTES, end * DIGEST_BYTES), ways.subarray(start, end)];
-    const results = [sumsScratch(columns, width), into(values.subarray(start * width, end * width))];
-    return run.call(kernels, 'okvs_decode', [seed, columns, width, shard, ...keys, end - start, ...results]);
-  });
+  await run.each(ways.length, DECODE_STEP, (start, end) =>
+    okvsDecode(run, {
+      seed,
+      columns,
+      width,
+      encoded: shard,
+      digests: digests.subarray(start * DIGEST_BYTES, end * DIGEST_BYTES),
+      ways: ways.subarray(start, end),
+      count: end - start,
+      out: values.subarray(start * width, end * width),
+    }),
+  );
   return values;
 }

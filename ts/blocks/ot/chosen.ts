@@ -1,6 +1,6 @@
 // OT of the sender's own messages over any source of correlated OTs, in one round trip.
-import kernels from '#kernels/ot';
-import { into, output, Pipeline, type Run } from '../../runtime/index.ts';
+import { otOpen, otSeal } from '#kernels/ot';
+import { Pipeline, type Run } from '../../runtime/index.ts';
 import { expect, message, type Role, send } from '../../wire/index.ts';
 import { assertLength, bitRange } from '../bits.ts';
 import type { CotReceiver, CotSender } from './correlated.ts';
@@ -17,12 +17,12 @@ export async function* sendChosenOt(
   assertLength('one', one, count * bytes);
   const batch = yield* cot.extend(count, 'chosen');
   run.secret(batch.blocks);
-  const sealed = run.batches(count, padBatch(bytes), (start, end) => {
-    const messages = [zero, one].map((all) => all.subarray(start * bytes, end * bytes));
-    const rest = [cot.delta, end - start, bytes, ...messages, output(2 * (end - start) * bytes)];
-    return run.call(kernels, 'ot_seal', [...padArguments(cot.hashKey, batch, start, end), ...rest]);
+  const batches = run.batches(count, padBatch(bytes), (start, end) => {
+    const [first, second] = [zero, one].map((all) => all.subarray(start * bytes, end * bytes));
+    const messages = { count: end - start, bytes, zero: first, one: second };
+    return otSeal(run, { ...padArguments(cot.hashKey, batch, start, end), delta: cot.delta, ...messages });
   });
-  for await (const { outputs } of sealed) yield* send(Sealed, outputs[0]);
+  for await (const { sealed } of batches) yield* send(Sealed, sealed);
   run.wipe(batch.blocks);
 }
 
@@ -39,10 +39,15 @@ export async function* receiveChosenOt(
   for (let start = 0; start < count; start += padBatch(bytes)) {
     const end = Math.min(count, start + padBatch(bytes));
     const sealed = yield* expect(Sealed, { exactly: 2 * (end - start) * bytes });
-    const out = into(messages.subarray(start * bytes, end * bytes));
-    const rest = [bitRange(choices, start, end), end - start, bytes, sealed, out];
     await pipeline.push(
-      run.call(kernels, 'ot_open', [...padArguments(cot.hashKey, batch, start, end), ...rest]),
+      otOpen(run, {
+        ...padArguments(cot.hashKey, batch, start, end),
+        choices: bitRange(choices, start, end),
+        count: end - start,
+        bytes,
+        sealed,
+        messages: messages.subarray(start * bytes, end * bytes),
+      }),
     );
   }
   await pipeline.drain();

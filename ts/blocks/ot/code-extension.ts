@@ -3,16 +3,8 @@
 //
 // An output also takes a hash index from 0 to 3. That keeps outputs apart but hides nothing: the receiver
 // could compute its own input's output under any index.
-import kernels from '#kernels/ot';
-import {
-  type Argument,
-  into,
-  output,
-  Pipeline,
-  type Region,
-  type Run,
-  scratch,
-} from '../../runtime/index.ts';
+import { otCodeEvaluate, otCodeEvaluateChoices, otCodeReceive, otCodeSend } from '#kernels/ot';
+import { type Input, Pipeline, type Region, type Run } from '../../runtime/index.ts';
 import { expect, message, type Role, send } from '../../wire/index.ts';
 import { assertLength } from '../bits.ts';
 import { hashRows } from '../hash.ts';
@@ -57,7 +49,6 @@ const Corrections = message.raw('ot.rows');
 const BATCH = 8 * TILE_ROWS;
 const MAX_ROWS = 2 ** 32;
 const MAX_OUTPUT_BYTES = 64;
-const TILE_BYTES = TILE_ROWS * 64;
 const PHASE = 'oblivious transfer';
 
 /** The public keys of the code and of the hash, from the transcript of the base OTs. */
@@ -77,34 +68,33 @@ export async function* codeReceiver(run: Run, code: Code): Role<CodeReceiver> {
     count: 8 * rowBytes,
     bytes: KEY_BYTES,
   });
-  const setup = [
+  const setup = {
     rowBytes,
-    await deriveKeys(run, cot.hashKey),
-    run.share(run.secret(zero)),
-    run.share(run.secret(one)),
-  ];
+    keyBytes: await deriveKeys(run, cot.hashKey),
+    zero: run.share(run.secret(zero)),
+    one: run.share(run.secret(one)),
+  };
   const counter = new RowCounter(MAX_ROWS);
 
   /** `inputsOf` gives the kernel's inputs and entries for a range of rows. */
   async function* extend(
     count: number,
     bytes: number,
-    inputsOf: (start: number, end: number) => Argument[],
+    inputsOf: (start: number, end: number) => { inputs: Input; entries?: Uint32Array },
   ): Role<Uint8Array> {
     assertOutputBytes(bytes);
     const first = counter.take(count);
     const outputs = run.secret(new Uint8Array(count * bytes));
     const batches = run.batches(count, BATCH, async (start, end) => {
-      const size = end - start;
-      const rows = [(first + start) / TILE_ROWS, ...inputsOf(start, end), size, bytes];
-      const results = [output(size * rowBytes), into(outputs.subarray(start * bytes, end * bytes))];
-      const call = await run.call(kernels, 'ot_code_receive', [
+      const { corrections } = await otCodeReceive(run, {
         ...setup,
-        ...rows,
-        ...results,
-        scratch(2 * TILE_BYTES),
-      ]);
-      return { corrections: call.outputs[0], end };
+        ...inputsOf(start, end),
+        tile: (first + start) / TILE_ROWS,
+        count: end - start,
+        bytes,
+        outputs: outputs.subarray(start * bytes, end * bytes),
+      });
+      return { corrections, end };
     });
     for await (const { corrections, end } of batches) {
       yield* send(Corrections, corrections);
@@ -115,12 +105,11 @@ export async function* codeReceiver(run: Run, code: Code): Role<CodeReceiver> {
 
   return {
     extend: (inputs, bytes) =>
-      extend(inputs.length / inputBytes, bytes, (start, end) => [
-        inputs.subarray(start * inputBytes, end * inputBytes),
-        0,
-      ]),
+      extend(inputs.length / inputBytes, bytes, (start, end) => ({
+        inputs: inputs.subarray(start * inputBytes, end * inputBytes),
+      })),
     extendBins: (digests, table, bytes) =>
-      extend(table.length, bytes, (start, end) => [digests, table.subarray(start, end)]),
+      extend(table.length, bytes, (start, end) => ({ inputs: digests, entries: table.subarray(start, end) })),
   };
 }
 
@@ -141,53 +130,58 @@ export async function* codeSender(run: Run, code: Code): Role<CodeSender> {
       for (let start = 0; start < count; start += BATCH) {
         const size = Math.min(BATCH, count - start);
         const corrections = yield* expect(Corrections, { exactly: size * rowBytes });
-        const rows = [(first + start) / TILE_ROWS, corrections, size, matrix.at(start * rowBytes)];
-        await pipeline.push(
-          run.call(kernels, 'ot_code_send', [rowBytes, seeds, secret, ...rows, scratch(TILE_BYTES)]),
-        );
+        const rows = { tile: (first + start) / TILE_ROWS, count: size, matrix: matrix.at(start * rowBytes) };
+        await pipeline.push(otCodeSend(run, { rowBytes, seeds, secret, corrections, ...rows }));
         run.progress(PHASE, start + size, count);
       }
       await pipeline.drain();
-      return rowKeys(run, code, matrix, [rowBytes, keys, secret, matrix, first, count]);
+      return rowKeys(run, code, { rowBytes, keys, secret, matrix, firstRow: first, rowCount: count });
     },
   };
 }
 
-function rowKeys(run: Run, code: Code, matrix: Region, setup: Argument[]): RowKeys {
+/** What the sender needs to evaluate the rows of one extension. */
+interface Extension {
+  readonly rowBytes: number;
+  readonly keys: Uint8Array;
+  readonly secret: Uint8Array;
+  readonly matrix: Region;
+  readonly firstRow: number;
+  readonly rowCount: number;
+}
+
+function rowKeys(run: Run, { inputBytes }: Code, extension: Extension): RowKeys {
+  /** Collects `each` bytes of output for each input. */
   async function evaluateAll(
-    kernel: string,
-    { inputs, count, bytes, ways }: { inputs: Uint8Array; count: number; bytes: number; ways: number },
-    rest: (start: number, end: number) => Argument[],
+    inputs: Uint8Array,
+    each: number,
+    evaluate: (some: Uint8Array, out: Uint8Array, start: number, end: number) => Promise<unknown>,
   ): Promise<Uint8Array> {
-    assertOutputBytes(bytes);
-    const outputs = new Uint8Array(count * ways * bytes);
-    await run.each(count, 2 * BATCH, async (start, end) => {
-      const some = inputs.subarray(start * code.inputBytes, end * code.inputBytes);
-      const out = into(outputs.subarray(start * ways * bytes, end * ways * bytes));
-      const { status } = await run.call(kernels, kernel, [
-        ...setup,
-        some,
-        end - start,
-        bytes,
-        out,
-        ...rest(start, end),
-      ]);
-      if (status !== 0) throw new RangeError('An evaluation names a row that this extension lacks');
+    const count = inputs.length / inputBytes;
+    const outputs = new Uint8Array(count * each);
+    await run.each(count, 2 * BATCH, (start, end) => {
+      const some = inputs.subarray(start * inputBytes, end * inputBytes);
+      return evaluate(some, outputs.subarray(start * each, end * each), start, end);
     });
     return outputs;
   }
 
   return {
-    async evaluate({ rows, inputs, bytes }): Promise<Uint8Array> {
-      assertLength('inputs', inputs, rows.length * code.inputBytes);
-      return evaluateAll('ot_code_evaluate', { inputs, count: rows.length, bytes, ways: 1 }, (start, end) => [
-        rows.subarray(start, end),
-      ]);
+    async evaluate({ rows, inputs: all, bytes }): Promise<Uint8Array> {
+      assertLength('inputs', all, rows.length * inputBytes);
+      assertOutputBytes(bytes);
+      return evaluateAll(all, bytes, async (inputs, out, start, end) => {
+        const questions = { inputs, rows: rows.subarray(start, end), count: end - start, bytes };
+        const { ok } = await otCodeEvaluate(run, { ...extension, ...questions, out });
+        if (!ok) throw new RangeError('An evaluation names a row that this extension lacks');
+      });
     },
-    evaluateChoices(digests, bytes): Promise<Uint8Array> {
-      const count = digests.length / code.inputBytes;
-      return evaluateAll('ot_code_evaluate_choices', { inputs: digests, count, bytes, ways: 3 }, () => []);
+    async evaluateChoices(all, bytes): Promise<Uint8Array> {
+      assertOutputBytes(bytes);
+      return evaluateAll(all, 3 * bytes, (digests, out, start, end) =>
+        otCodeEvaluateChoices(run, { ...extension, digests, count: end - start, bytes, out }),
+      );
     },
-    free: () => matrix.free(),
+    free: () => extension.matrix.free(),
   };
 }

@@ -1,11 +1,11 @@
 // SoftSpokenOT (Roy 2022), semi-honest: correlated OTs at 128 / k bits each. With k = 1 it is IKNP.
 
-import kernels from '#kernels/ot';
-import { into, output, Pipeline, type Run, randomBytes } from '../../runtime/index.ts';
+import { otExtendReceiver, otExtendSender, otGrowTrees, otPunctureTrees } from '#kernels/ot';
+import { Pipeline, type Run, randomBytes } from '../../runtime/index.ts';
 import { expect, message, type Role, send } from '../../wire/index.ts';
 import { assertLength, bitRange, bytesForBits } from '../bits.ts';
 import type { Cost } from '../cost.ts';
-import { BASE_OTS, KEY_BYTES, receiveBaseOts, sendBaseOts } from './base.ts';
+import { receiveBaseOts, sendBaseOts } from './base.ts';
 import { BLOCK_BYTES, type CotBatch, type CotReceiver, type CotSender } from './correlated.ts';
 import { RowCounter, TILE_ROWS } from './tiles.ts';
 
@@ -40,19 +40,14 @@ export function softSpokenWidth(bandwidth: number): FieldBits {
   return bandwidth < 700 ? 4 : 2;
 }
 
-const leafBytes = (k: number): number => (BASE_OTS / k) * 2 ** k * KEY_BYTES;
-const sumBytes = (k: number): number => (BASE_OTS / k) * (k - 1) * 2 * KEY_BYTES;
 const wholeSquares = (count: number): number => Math.ceil(count / SQUARE) * SQUARE;
-/** Drawn choices are the first field's own sum, which so needs no correction. */
-const correctionBytes = (k: number, count: number, drawn: number): number =>
-  (BASE_OTS / k - drawn) * (count / 8);
 
 export async function* softSpokenSender(run: Run, k: FieldBits): Role<CotSender> {
   const delta = run.secret(randomBytes(BLOCK_BYTES));
   const { keys, transcript } = yield* receiveBaseOts(run, run.secret(delta.map((byte) => ~byte)));
-  const sums = yield* expect(TreeSums, { exactly: sumBytes(k) });
-  const trees = await run.call(kernels, 'ot_puncture_trees', [k, delta, keys, sums, output(leafBytes(k))]);
-  const leaves = run.share(run.secret(trees.outputs[0]));
+  const sums = yield* expect(TreeSums, { exactly: otPunctureTrees.bytes('sums', { k }) });
+  const trees = await otPunctureTrees(run, { k, delta, keys, sums });
+  const leaves = run.share(trees.leaves);
   const rows = new RowCounter(MAX_OTS);
 
   return {
@@ -66,10 +61,12 @@ export async function* softSpokenSender(run: Run, k: FieldBits): Role<CotSender>
       const pipeline = new Pipeline(run);
       for (let start = 0; start < padded; start += BATCH) {
         const size = Math.min(BATCH, padded - start);
-        const corrections = yield* expect(Corrections, { exactly: correctionBytes(k, size, drawn) });
-        const out = into(blocks.subarray(start * BLOCK_BYTES, (start + size) * BLOCK_BYTES));
-        const args = [k, leaves, delta, (first + start) / TILE_ROWS, size / SQUARE, drawn, corrections, out];
-        await pipeline.push(run.call(kernels, 'ot_extend_sender', args));
+        const batch = { k, tile: (first + start) / TILE_ROWS, squares: size / SQUARE, drawn };
+        const corrections = yield* expect(Corrections, {
+          exactly: otExtendSender.bytes('corrections', batch),
+        });
+        const out = blocks.subarray(start * BLOCK_BYTES, (start + size) * BLOCK_BYTES);
+        await pipeline.push(otExtendSender(run, { ...batch, leaves, delta, corrections, blocks: out }));
       }
       await pipeline.drain();
       return { first, blocks: trimmed(blocks, count * BLOCK_BYTES) };
@@ -79,15 +76,9 @@ export async function* softSpokenSender(run: Run, k: FieldBits): Role<CotSender>
 
 export async function* softSpokenReceiver(run: Run, k: FieldBits): Role<CotReceiver> {
   const { zero, one, transcript } = yield* sendBaseOts(run);
-  const trees = await run.call(kernels, 'ot_grow_trees', [
-    k,
-    zero,
-    one,
-    output(leafBytes(k)),
-    output(sumBytes(k)),
-  ]);
-  const leaves = run.share(run.secret(trees.outputs[0]));
-  yield* send(TreeSums, trees.outputs[1]);
+  const trees = await otGrowTrees(run, { k, zero, one });
+  const leaves = run.share(trees.leaves);
+  yield* send(TreeSums, trees.sums);
   const rows = new RowCounter(MAX_OTS);
 
   return {
@@ -102,15 +93,18 @@ export async function* softSpokenReceiver(run: Run, k: FieldBits): Role<CotRecei
         assertLength('choices', given, bytesForBits(count));
         choices.set(bitRange(given, 0, count));
       }
-      const batches = run.batches(padded, BATCH, (start, end) => {
-        const bits = bitRange(choices, start, end);
-        const corrections = output(correctionBytes(k, end - start, drawn));
-        const out = into(blocks.subarray(start * BLOCK_BYTES, end * BLOCK_BYTES));
-        const range = [(first + start) / TILE_ROWS, (end - start) / SQUARE];
-        const args = [k, leaves, ...range, drawn, drawn ? into(bits) : bits, corrections, out];
-        return run.call(kernels, 'ot_extend_receiver', args);
-      });
-      for await (const { outputs } of batches) yield* send(Corrections, outputs[0]);
+      const batches = run.batches(padded, BATCH, (start, end) =>
+        otExtendReceiver(run, {
+          k,
+          leaves,
+          tile: (first + start) / TILE_ROWS,
+          squares: (end - start) / SQUARE,
+          drawn,
+          choices: bitRange(choices, start, end),
+          blocks: blocks.subarray(start * BLOCK_BYTES, end * BLOCK_BYTES),
+        }),
+      );
+      for await (const { corrections } of batches) yield* send(Corrections, corrections);
       if (count % 8 !== 0) choices[Math.floor(count / 8)] &= (1 << (count % 8)) - 1;
       return {
         first,

@@ -1,6 +1,6 @@
 // Random OTs from OT extension.
-import kernels from '#kernels/compare';
-import { type Argument, into, Pipeline, type Run } from '../../runtime/index.ts';
+import { compareHashBits } from '#kernels/compare';
+import { Pipeline, type Run } from '../../runtime/index.ts';
 import type { Role } from '../../wire/index.ts';
 import { bitRange } from '../bits.ts';
 import {
@@ -25,21 +25,20 @@ async function* hashToBits(
   hashKey: Uint8Array,
   count: number,
   extend: (start: number, end: number) => Role<CotBatch>,
-  results: (start: number, end: number) => Argument[],
+  results: (start: number, end: number) => { zero: Uint8Array; delta?: Uint8Array; one?: Uint8Array },
 ): Role {
   const pipeline = new Pipeline(run);
   for (let start = 0; start < count; start += CHUNK) {
     const end = Math.min(count, start + CHUNK);
     const batch = yield* extend(start, end);
     run.secret(batch.blocks);
-    const hashed = run.each(end - start, BATCH, (from, to) => {
-      const step = [
+    const hashed = run.each(end - start, BATCH, (from, to) =>
+      compareHashBits(run, {
         ...padArguments(hashKey, batch, from, to),
-        (to - from) / 8,
+        bytes: (to - from) / 8,
         ...results(start + from, start + to),
-      ];
-      return run.call(kernels, 'compare_hash_bits', step);
-    });
+      }),
+    );
     await pipeline.push(hashed.finally(() => run.wipe(batch.blocks)));
   }
   await pipeline.drain();
@@ -70,7 +69,11 @@ export function extendedSender(run: Run, cot: CotSender): OtSender {
       cot.hashKey,
       count,
       (start, end) => cot.extend(end - start, 'random'),
-      (start, end) => [into(bitRange(zero, start, end)), cot.delta, into(bitRange(one, start, end))],
+      (start, end) => ({
+        zero: bitRange(zero, start, end),
+        delta: cot.delta,
+        one: bitRange(one, start, end),
+      }),
     );
     return { zero, one };
   }
@@ -92,11 +95,9 @@ export function extendedReceiver(run: Run, cot: CotReceiver): OtReceiver {
       run.wipe(batch.choices);
       return batch;
     }
-    yield* hashToBits(run, cot.hashKey, count, extend, (start, end) => [
-      into(bitRange(pads, start, end)),
-      0,
-      0,
-    ]);
+    yield* hashToBits(run, cot.hashKey, count, extend, (start, end) => ({
+      zero: bitRange(pads, start, end),
+    }));
     return { choices, pads };
   }
 

@@ -1,20 +1,12 @@
 // Silent OT: Ferret (Yang, Weng, Lan, Zhang and Wang 2020), semi-honest, at about one bit an OT. The kernels
 // hash each correlated OT as they make it, so its block never leaves the cache.
-import kernels from '#kernels/silent';
-import {
-  type Argument,
-  into,
-  output,
-  Pipeline,
-  type Run,
-  scratch,
-  sharedBytes,
-} from '../../runtime/index.ts';
+import { silentExpandReceiver, silentExpandSender } from '#kernels/silent';
+import { Pipeline, type Run, sharedBytes } from '../../runtime/index.ts';
 import { expect, message, type Role, send } from '../../wire/index.ts';
 import { bitRange, bytesForBits } from '../bits.ts';
 import { BLOCK_BYTES, NO_OFFSET, padsOf, softSpokenReceiver, softSpokenSender } from '../ot/index.ts';
 import { Iterations, type Span } from './ferret-iterations.ts';
-import { BASE_FIELD_BITS, BASE_OTS, GROUP_MESSAGE_BYTES, GROUP_OTS } from './ferret-parameters.ts';
+import { BASE_FIELD_BITS, BASE_OTS, GROUP_OTS } from './ferret-parameters.ts';
 import type { Drawn, OtReceiver, OtSender, Pads } from './source.ts';
 
 const Trees = message.raw('silent.trees');
@@ -27,8 +19,6 @@ const MAX_PAD_BITS = 512;
 /** In place of a pad's bits, asks the kernels for the correlated blocks themselves. */
 const UNHASHED = 0;
 const MAX_SPARE = 4;
-
-const treeBytes = (count: number): number => Math.ceil(count / GROUP_OTS) * GROUP_MESSAGE_BYTES;
 
 /** Reuses the arrays of pads. New ones for each round would keep the garbage collector busy. */
 function recycler(run: Run): {
@@ -49,18 +39,20 @@ function recycler(run: Run): {
   };
 }
 
-/** The leading arguments of both kernels, and where their results go, for a batch of a span. */
+/** The numbers that both kernels take, and where their results go, for a batch of a span. */
 function batchOf(
-  { base, serial, start, end }: Span,
+  { serial, start, end }: Span,
   offset: number,
   bits: number,
-): { count: number; leading: Argument[]; part(all: Uint8Array, width?: number): Argument } {
+): {
+  batch: { serial: number; count: number; bits: number };
+  part(all: Uint8Array, width?: number): Uint8Array;
+} {
   const first = start + offset;
   const count = Math.min(BATCH, end - first);
   return {
-    count,
-    leading: [...base, serial + offset / GROUP_OTS, count, bits, scratch(GROUP_OTS * BLOCK_BYTES)],
-    part: (all, width = bits || BLOCK_BITS) => into(bitRange(all, first * width, (first + count) * width)),
+    batch: { serial: serial + offset / GROUP_OTS, count, bits },
+    part: (all, width = bits || BLOCK_BITS) => bitRange(all, first * width, (first + count) * width),
   };
 }
 
@@ -84,11 +76,18 @@ export async function* silentSender(run: Run): Role<OtSender> {
 
   async function* expand(span: Span, bits: number, zero: Uint8Array, one?: Uint8Array): Role {
     const batches = run.batches(span.end - span.start, BATCH, (offset) => {
-      const { count, leading, part } = batchOf(span, offset, bits);
-      const results = [output(treeBytes(count)), part(zero), one ? part(one) : 0];
-      return run.call(kernels, 'silent_expand_sender', [hashKey, delta, ...leading, ...results]);
+      const { batch, part } = batchOf(span, offset, bits);
+      const [base] = span.base;
+      return silentExpandSender(run, {
+        key: hashKey,
+        delta,
+        base,
+        ...batch,
+        zero: part(zero),
+        one: one && part(one),
+      });
     });
-    for await (const { outputs } of batches) yield* send(Trees, outputs[0]);
+    for await (const { message: trees } of batches) yield* send(Trees, trees);
   }
 
   const iterations = new Iterations(run, [blocks], (span, [next]) => expand(span, UNHASHED, next));
@@ -120,11 +119,12 @@ export async function* silentReceiver(run: Run): Role<OtReceiver> {
   async function* expand(span: Span, bits: number, choices: Uint8Array, pads: Uint8Array): Role {
     const pipeline = new Pipeline(run);
     for (let offset = 0; offset < span.end - span.start; offset += BATCH) {
-      const { count, leading, part } = batchOf(span, offset, bits);
-      const trees = yield* expect(Trees, { exactly: treeBytes(count) });
-      const results = [part(choices, 1), part(pads)];
+      const { batch, part } = batchOf(span, offset, bits);
+      const [baseChoices, base] = span.base;
+      const trees = yield* expect(Trees, { exactly: silentExpandReceiver.bytes('message', batch) });
+      const results = { choices: part(choices, 1), pads: part(pads) };
       await pipeline.push(
-        run.call(kernels, 'silent_expand_receiver', [hashKey, ...leading, trees, ...results]),
+        silentExpandReceiver(run, { key: hashKey, baseChoices, base, ...batch, message: trees, ...results }),
       );
     }
     await pipeline.drain();

@@ -3,8 +3,8 @@
 //
 // The chooser sees only corrections under pads that it lacks, and the holder sees nothing. Each side's
 // shares follow from its own view, so they are not independent of it: mask them before they are an output.
-import kernels from '#kernels/switching';
-import { output, type Region, type Run } from '../../runtime/index.ts';
+import { switchingCorrect, switchingCross } from '#kernels/switching';
+import type { Region, Run } from '../../runtime/index.ts';
 import type { Role } from '../../wire/index.ts';
 import {
   type OtReceiver,
@@ -31,10 +31,6 @@ function transfersOf({ inputs, outputs, width }: NetworkShape): Transfers {
   return { phase: 'switching', count: switchCount(inputs, outputs), bytes: width };
 }
 
-function describe(wires: Region, { inputs, outputs, width, added }: NetworkShape): (Region | number)[] {
-  return [wires, inputs, outputs, width, added];
-}
-
 async function takeOutputs(run: Run, wires: Region, { outputs, width }: NetworkShape): Promise<Uint8Array> {
   const shares = run.secret(await wires.read(0, outputs * width));
   wires.free();
@@ -49,9 +45,8 @@ export async function* holdRows(
 ): Role<Uint8Array> {
   const wires = run.allocate(rows.length);
   await wires.write(0, rows);
-  yield* sendCorrections(run, ots, transfersOf(shape), async ({ start, count }, flips, zero, one) => {
-    const step = [...describe(wires, shape), start, count, flips, zero, one, output(zero.length)];
-    return (await run.call(kernels, 'switching_correct', step)).outputs[0];
+  yield* sendCorrections(run, ots, transfersOf(shape), async ({ start, count }, flips, pads0, pads1) => {
+    return (await switchingCorrect(run, { ...shape, wires, start, count, flips, pads0, pads1 })).corrections;
   });
   return await takeOutputs(run, wires, shape);
 }
@@ -64,8 +59,13 @@ export async function* chooseRows(
   settings: Uint8Array,
 ): Role<Uint8Array> {
   const wires = run.allocate(shape.inputs * shape.width);
-  yield* receiveCorrections(run, ots, transfersOf(shape), settings, ({ start, count }, ...given) =>
-    run.call(kernels, 'switching_cross', [...describe(wires, shape), start, count, ...given]),
+  yield* receiveCorrections(
+    run,
+    ots,
+    transfersOf(shape),
+    settings,
+    ({ start, count }, choices, pads, corrections) =>
+      switchingCross(run, { ...shape, wires, start, count, settings: choices, pads, corrections }),
   );
   return await takeOutputs(run, wires, shape);
 }

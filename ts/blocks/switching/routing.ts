@@ -1,9 +1,8 @@
-import kernels from '#kernels/switching';
+import { switchingRoute } from '#kernels/switching';
 import type { Run } from '../../runtime/index.ts';
 import { randomPermutation } from '../bins/index.ts';
 import { forEachIndex } from '../loop.ts';
 
-const CURSOR_BYTES = 20;
 /** A step costs two cache misses at worst. */
 const ROUTING_STEPS = 1 << 19;
 
@@ -25,12 +24,12 @@ export async function route(run: Run, permutation: Uint32Array, outputs: number)
   const inputs = permutation.length;
   const settingBytes = Math.ceil(switchCount(inputs, outputs) / 8);
   if (settingBytes === 0) return new Uint8Array(0);
-  const cursor = run.allocate(CURSOR_BYTES);
-  const work = run.allocate(3 * permutation.byteLength);
+  const cursor = run.allocate(switchingRoute.bytes('saved'));
+  const work = run.allocate(switchingRoute.bytes('work', { inputs }));
   const settings = run.allocate(settingBytes);
   await work.write(0, permutation);
-  const step = [cursor, work, inputs, outputs, settings, ROUTING_STEPS];
-  for (let done = 0; !done; ) done = (await run.call(kernels, 'switching_route', step)).status;
+  const step = { saved: cursor, work, inputs, outputs, settings, steps: ROUTING_STEPS };
+  for (let levels = 1; levels > 0; ) levels = (await switchingRoute(run, step)).value;
   const bits = run.secret(await settings.read());
   for (const region of [cursor, work, settings]) region.free();
   return bits;

@@ -3,7 +3,7 @@
 //
 // A receiver that deviates and sets every bit of its filter can test any candidate.
 
-import kernels from '#kernels/psz';
+import { pszBloomInsert, pszBloomMasks } from '#kernels/psz';
 import { bytesForBits } from '../../blocks/bits.ts';
 import {
   type CotBatch,
@@ -15,7 +15,7 @@ import {
   softSpokenSender,
   softSpokenWidth,
 } from '../../blocks/ot/index.ts';
-import { output, Pipeline, type Region } from '../../runtime/index.ts';
+import { Pipeline, type Region } from '../../runtime/index.ts';
 import type { Role } from '../../wire/index.ts';
 import { DIGEST_BYTES, deriveSeed, type Plan, type Session } from '../session/index.ts';
 import { type MaskLayout, maskBytes, maskTraffic, receiveMasks, sendMasks, shuffleKeys } from './masks.ts';
@@ -42,7 +42,7 @@ async function bloomFilter({ run, keys }: Session, bits: number): Promise<Uint8A
   for (let start = 0; start < keys.count; start += LAYOUT.batch) {
     const end = Math.min(keys.count, start + LAYOUT.batch);
     const digests = keys.digests.subarray(start * DIGEST_BYTES, end * DIGEST_BYTES);
-    await run.call(kernels, 'psz_bloom_insert', [digests, end - start, bits, filter]);
+    await pszBloomInsert(run, { digests, count: end - start, size: bits, filter });
   }
   return run.secret(await filter.read().finally(() => filter.free()));
 }
@@ -73,9 +73,9 @@ async function* garble(
 async function masksOf(session: Session, shares: Region, digests: Uint8Array): Promise<Uint8Array> {
   const count = digests.length / DIGEST_BYTES;
   const bytes = maskBytes(session, LAYOUT);
-  const key = await deriveSeed(session, 'gbf masks');
-  const args = [key, shares, filterBits(session), digests, count, bytes, output(count * bytes)];
-  return (await session.run.call(kernels, 'psz_bloom_masks', args)).outputs[0];
+  const maskKey = await deriveSeed(session, 'gbf masks');
+  const size = filterBits(session);
+  return (await pszBloomMasks(session.run, { maskKey, shares, size, digests, count, bytes })).masks;
 }
 
 export const gbf: IntersectionMethod = {

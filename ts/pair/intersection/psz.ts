@@ -1,9 +1,9 @@
 // Set inclusion by random 1-out-of-256 OT, with cuckoo hashing (Pinkas, Schneider and Zohner 2014, §5 and §6).
 // Unlike the paper, a mask is hashed with its bin, all masks are shuffled together, and there is no stash.
-import kernels from '#kernels/psz';
+import { pszChoices, pszQuestions, pszReceiverMasks, pszSenderMasks } from '#kernels/psz';
 import { binCount, gatherRows } from '../../blocks/bins/index.ts';
 import { OT_SETUP, oneOfNReceiver, oneOfNSender } from '../../blocks/ot/index.ts';
-import { handled, into } from '../../runtime/index.ts';
+import { handled } from '../../runtime/index.ts';
 import { deriveSeed, digestRows, type Plan, type Session } from '../session/index.ts';
 import { fillBins } from './cuckoo-bins.ts';
 import {
@@ -55,20 +55,15 @@ export const psz: IntersectionMethod = {
 
     // Of the 256 messages of an OT, only those that our own letters select are ever computed.
     return yield* sendMasks(session, LAYOUT, await order, async (digests, count, bytes) => {
-      const rows = run.secret(new Uint32Array(LAYOUT.ways * count * letters));
-      const inputs = run.secret(new Uint8Array(rows.length));
-      await run.call(kernels, 'psz_questions', [
+      const { ots: rows, choices: inputs } = await pszQuestions(run, {
         wordKey,
         digests,
         count,
         letters,
-        bins,
-        into(rows),
-        into(inputs),
-      ]);
+        binCount: bins,
+      });
       const pads = run.secret(await keys.evaluate({ rows, inputs, bytes: PAD_BYTES }));
-      const masks = new Uint8Array(LAYOUT.ways * count * bytes);
-      await run.call(kernels, 'psz_sender_masks', [maskKey, pads, rows, count, letters, bytes, into(masks)]);
+      const { masks } = await pszSenderMasks(run, { key: maskKey, pads, ots: rows, count, letters, bytes });
       run.wipe(rows, inputs, pads);
       return masks;
     });
@@ -86,21 +81,27 @@ export const psz: IntersectionMethod = {
 
     const words = run.secret(new Uint8Array(table.length * letters));
     await run.each(table.length, BIN_BATCH, async (start, end) => {
-      const out = into(words.subarray(start * letters, end * letters));
+      const choices = words.subarray(start * letters, end * letters);
       const some = run.secret(await gatherRows(run, rows, table.subarray(start, end), 2));
-      await run.call(kernels, 'psz_choices', [wordKey, some, end - start, letters, out]);
+      await pszChoices(run, { wordKey, digests: some, count: end - start, letters, choices });
       run.wipe(some);
     });
     digests.free();
     const pads = yield* ot.extend(words, PAD_BYTES);
 
     const own = run.secret(new Uint8Array(table.length * bytes));
-    await run.each(table.length, BIN_BATCH, (start, end) => {
-      const some = pads.subarray(start * letters * PAD_BYTES, end * letters * PAD_BYTES);
-      const out = into(own.subarray(start * bytes, end * bytes));
-      const args = [maskKey, some, start, table.subarray(start, end), end - start, letters, bytes, out];
-      return run.call(kernels, 'psz_receiver_masks', args);
-    });
+    await run.each(table.length, BIN_BATCH, (start, end) =>
+      pszReceiverMasks(run, {
+        key: maskKey,
+        pads: pads.subarray(start * letters * PAD_BYTES, end * letters * PAD_BYTES),
+        firstBin: start,
+        entries: table.subarray(start, end),
+        count: end - start,
+        letters,
+        bytes,
+        masks: own.subarray(start * bytes, end * bytes),
+      }),
+    );
     run.wipe(words, pads);
     return yield* receiveMasks(session, LAYOUT, own, table);
   },

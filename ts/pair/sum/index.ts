@@ -3,7 +3,7 @@
 // The figure's r_i are the OTs' own pads, so each row needs one correction. They do not add up to zero,
 // and the sender sends their total instead.
 
-import kernels from '#kernels/switching';
+import { sumCollect, sumCorrect } from '#kernels/switching';
 import { countBits } from '../../blocks/bits.ts';
 import {
   openOtReceiver,
@@ -12,7 +12,7 @@ import {
   sendCorrections,
   type Transfers,
 } from '../../blocks/random-ot/index.ts';
-import { output, PsiError, type Run, viewOf } from '../../runtime/index.ts';
+import { PsiError, type Run, viewOf } from '../../runtime/index.ts';
 import { expect, message, type Role, send } from '../../wire/index.ts';
 import {
   CHARACTERISTIC_METHODS,
@@ -98,12 +98,12 @@ async function* sender(session: SumSession, columns: WideColumn[]): Role<Outcome
 
   const totals = run.allocate(transfers.bytes);
   const ots = yield* openOtSender(run);
-  yield* sendCorrections(run, ots, transfers, async ({ start, count }, flips, zero, one) => {
+  yield* sendCorrections(run, ots, transfers, async ({ start, count }, flips, pads0, pads1) => {
     const values = run.secret(wideRows(columns, order.subarray(start, start + count)));
-    const step = [values, flips, zero, one, count, columns.length, output(zero.length), totals];
-    const { outputs } = await run.call(kernels, 'sum_correct', step);
+    const step = { values, flips, pads0, pads1, count, columns: columns.length, totals };
+    const { corrections } = await sumCorrect(run, step);
     run.wipe(values);
-    return outputs[0];
+    return corrections;
   });
   yield* send(PadTotals, await totals.read());
 
@@ -119,8 +119,8 @@ async function* receiver(session: SumSession): Role<Outcome<SumResult>> {
 
   const totals = run.allocate(transfers.bytes);
   const ots = yield* openOtReceiver(run, senderSize, bandwidth);
-  yield* receiveCorrections(run, ots, transfers, characteristic, ({ count }, ...given) =>
-    run.call(kernels, 'sum_collect', [...given, count, columns.length, totals]),
+  yield* receiveCorrections(run, ots, transfers, characteristic, ({ count }, choices, pads, corrections) =>
+    sumCollect(run, { choices, pads, corrections, count, columns: columns.length, totals }),
   );
   const pads = readSums(yield* expect(PadTotals, { exactly: transfers.bytes }));
   const sums = readSums(await totals.read()).map((total, column) => BigInt.asIntN(128, total - pads[column]));

@@ -1,7 +1,7 @@
 // GMW with vector multiplication triples (Pinkas, Schneider and Zohner 2014, §3.2): a wire is ANDed with any
 // number of others for two random OTs, one in each direction.
 
-import kernels from '#kernels/circuit';
+import { circuitFinish, circuitOpen } from '#kernels/circuit';
 import { bytesForBits } from '../../../blocks/bits.ts';
 import type { Gates } from '../../../blocks/gates/index.ts';
 import {
@@ -16,7 +16,7 @@ import {
 } from '../../../blocks/ot/index.ts';
 import { announceKind, EXTENSIONS, learnKind } from '../../../blocks/random-ot/index.ts';
 import { invert } from '../../../blocks/rows.ts';
-import { output, type Run } from '../../../runtime/index.ts';
+import type { Run } from '../../../runtime/index.ts';
 import { both, expect, message, type Role, send } from '../../../wire/index.ts';
 
 const Openings = message.raw('circuit.openings');
@@ -82,16 +82,13 @@ export class VectorGates implements Gates {
     const run = this.#run;
     const depth = v.length / u.length;
     const stock = this.#take(u.length);
-    const pads = await this.#pads(stock, bytesForBits(depth));
-    const results = [v.length, v.length, u.length + v.length].map((bytes) => output(bytes));
-    const opening = [u.length, depth, ...pads, stock.choices, u, v, ...results];
-    const [beta, gamma, own] = (await run.call(kernels, 'circuit_open', opening)).outputs;
-    run.wipe(...pads, stock.sent.blocks, stock.received.blocks);
-    const triple = [stock.choices, run.secret(beta), run.secret(gamma)];
+    const [zero, one, chosen] = await this.#pads(stock, bytesForBits(depth));
+    const common = { bytes: u.length, depth, alpha: stock.choices };
+    const { beta, gamma, openings: own } = await circuitOpen(run, { ...common, zero, one, chosen, u, v });
+    run.wipe(zero, one, chosen, stock.sent.blocks, stock.received.blocks);
 
     const [, theirs] = yield* both(send(Openings, own.slice()), expect(Openings, { exactly: own.length }));
-    const finishing = [u.length, depth, own, theirs, ...triple, Number(this.#leader), output(v.length)];
-    return run.secret((await run.call(kernels, 'circuit_finish', finishing)).outputs[0]);
+    return (await circuitFinish(run, { ...common, own, theirs, beta, gamma, leader: this.#leader })).product;
   }
 
   async not(x: Uint8Array): Promise<Uint8Array> {

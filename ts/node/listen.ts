@@ -1,11 +1,13 @@
 import { networkInterfaces } from 'node:os';
 import { type WebSocket, WebSocketServer } from 'ws';
-import { type Channel, checkOptions, ignore, is, PsiError, randomBytes, toHex } from '../runtime/index.ts';
-import { Mailbox } from '../wire/index.ts';
+import { checkOptions, is, randomBytes, toHex } from '../runtime/index.ts';
+import { Callers, type Listener } from '../wire/callers.ts';
 import { SECRET_BYTES } from '../wire/secure-channel.ts';
 import { HOST, isWildcard, startHttpServer, stopHttpServer, webSocketUrl } from './http-server.ts';
 import { identifyPeer } from './peer-address.ts';
 import { acceptSecured, SOCKET_OPTIONS } from './socket-channel.ts';
+
+export type { Listener };
 
 export interface ListenOptions {
   /** The default, 0, takes a free one. */
@@ -14,17 +16,7 @@ export interface ListenOptions {
   host?: string;
 }
 
-export interface Listener {
-  /** The invitation, ws://host:port/#secret. Whoever holds it is the other party. */
-  readonly url: string;
-  /** The next caller that has proved that it holds the secret. */
-  accept(): Promise<Channel>;
-  /** Stops listening. Accepted channels stay open. */
-  close(): Promise<void>;
-}
-
 export const MAX_HANDSHAKES = 64;
-const MAX_UNACCEPTED = 64;
 
 /** Waits for the other party of a pairing, on an authenticated, encrypted channel. */
 export async function listen(options?: ListenOptions): Promise<Listener> {
@@ -32,7 +24,7 @@ export async function listen(options?: ListenOptions): Promise<Listener> {
   const secret = randomBytes(SECRET_BYTES);
   const server = await startHttpServer({ port, host });
   const sockets = new WebSocketServer({ ...SOCKET_OPTIONS, noServer: true, clientTracking: false });
-  const confirmed = new Mailbox<Channel>();
+  const callers = new Callers();
   /** Each pending handshake's network, oldest first. */
   const pending = new Map<WebSocket, string>();
 
@@ -40,9 +32,7 @@ export async function listen(options?: ListenOptions): Promise<Listener> {
     pending.set(socket, network);
     if (pending.size > MAX_HANDSHAKES) dropOldestOfFullest(pending);
     try {
-      const channel = await acceptSecured(socket, secret);
-      if (confirmed.closed || confirmed.size >= MAX_UNACCEPTED) channel.close();
-      else confirmed.put(channel);
+      callers.add(await acceptSecured(socket, secret));
     } catch {
       // A caller without the secret is dropped, and the listener goes on.
     } finally {
@@ -59,12 +49,11 @@ export async function listen(options?: ListenOptions): Promise<Listener> {
   if (host && isWildcard(host)) url.hostname = outwardAddress() ?? url.hostname;
   return {
     url: `${url.href}#${toHex(secret)}`,
-    accept: () => confirmed.take(),
+    accept: () => callers.next(),
     async close() {
       stopHttpServer(server);
       for (const socket of pending.keys()) socket.terminate();
-      confirmed.close(new PsiError('CONNECTION', 'The listener is closed.'));
-      while (confirmed.size > 0) await confirmed.take().then((channel) => channel.close(), ignore);
+      await callers.close();
       secret.fill(0);
     },
   };

@@ -3,7 +3,7 @@ import { abortable, abortError, checkOptions, fromHex, is, PsiError, within } fr
 import { SECRET_BYTES, secureAsDialer } from './secure-channel.ts';
 import type { SocketChannel } from './socket.ts';
 
-const CONNECT_SECONDS = 20;
+export const CONNECT_SECONDS = 20;
 
 export interface DialOptions {
   /** Covers the connecting only. */
@@ -23,9 +23,23 @@ export async function dialWith(
 ): Promise<SocketChannel> {
   const { signal } = checkOptions(options, { signal: is.signal });
   const { url, secret } = parseAddress(address);
+  try {
+    const secure = secret && ((channel: SocketChannel) => secureAsDialer(channel, secret));
+    return await reach(open, url, { signal, secure });
+  } finally {
+    secret?.fill(0);
+  }
+}
+
+/** Connects, and runs any handshake, within the time allowed. */
+export async function reach(
+  open: OpenSocket,
+  url: URL,
+  { signal, secure }: DialOptions & { secure?: (channel: SocketChannel) => Promise<SocketChannel> },
+): Promise<SocketChannel> {
   if (signal?.aborted) throw abortError(signal);
-  const { channel, opened } = open(url, secret !== undefined);
-  const ready = opened.then(() => (secret ? secureAsDialer(channel, secret) : channel));
+  const { channel, opened } = open(url, secure !== undefined);
+  const ready = opened.then(() => secure?.(channel) ?? channel);
   try {
     return await within(abortable(ready, signal), CONNECT_SECONDS * 1000, () => {
       const advice = 'Check the address and any firewall.';
@@ -34,8 +48,6 @@ export async function dialWith(
   } catch (error) {
     channel.close();
     throw error;
-  } finally {
-    secret?.fill(0);
   }
 }
 
@@ -59,7 +71,7 @@ function parseAddress(address: string): { url: URL; secret?: Uint8Array } {
   return { url, secret };
 }
 
-function toUrl(address: string): URL | undefined {
+export function toUrl(address: string): URL | undefined {
   try {
     return new URL(address);
   } catch {

@@ -8,6 +8,7 @@
 // hellos. The secret must be random: the dialer's MAC would let a password be guessed offline.
 import {
   concatBytes,
+  ignore,
   loadSodium,
   PsiError,
   randomBytes,
@@ -15,6 +16,7 @@ import {
   utf8,
   wipingCopies,
 } from '../runtime/index.ts';
+import { refusalError, refusalMessage, unlessRefusal } from './refusals.ts';
 import {
   HEADER_BYTES,
   loadSecretStream,
@@ -36,8 +38,6 @@ export const SECRET_BYTES = 16;
 const VERSION = 1;
 const KEY_BYTES = 32;
 const HELLO_BYTES = 1 + KEY_BYTES;
-/** A listener refuses with one of these bytes alone. */
-const REFUSAL = { secret: 0, version: 1 };
 
 type Side = 'dialer' | 'listener';
 
@@ -53,9 +53,9 @@ interface Handshake {
 export function secureAsDialer(channel: SocketChannel, secret: Uint8Array): Promise<SocketChannel> {
   return shakeHands(channel, secret, async (handshake) => {
     const { hello } = handshake;
-    await channel.send(concatBytes([hello, derive(handshake, 'hello', hello)]));
-    const reply = await channel.receive();
-    if (reply.length === 1) throw reply[0] === REFUSAL.version ? otherVersion() : wrongSecret();
+    // A relay may refuse and close before this is sent. Its reason is then still there to read.
+    await channel.send(concatBytes([hello, derive(handshake, 'hello', hello)])).catch(ignore);
+    const reply = unlessRefusal(await channel.receive());
     if (reply.length !== HELLO_BYTES || reply[0] !== VERSION) throw notAnInvitation();
     return confirmKeys(handshake, 'dialer', reply);
   });
@@ -65,14 +65,14 @@ export function secureAsListener(channel: SocketChannel, secret: Uint8Array): Pr
   return shakeHands(channel, secret, async (handshake) => {
     const first = await channel.receive();
     if (first[0] !== VERSION) {
-      await channel.send(Uint8Array.of(REFUSAL.version));
-      throw otherVersion();
+      await channel.send(refusalMessage('version'));
+      throw refusalError('version');
     }
     const hello = first.subarray(0, HELLO_BYTES);
     const mac = first.subarray(HELLO_BYTES);
     if (mac.length !== KEY_BYTES || !handshake.sodium.memcmp(mac, derive(handshake, 'hello', hello))) {
-      await channel.send(Uint8Array.of(REFUSAL.secret));
-      throw wrongSecret();
+      await channel.send(refusalMessage('secret'));
+      throw refusalError('secret');
     }
     await channel.send(handshake.hello.slice());
     return confirmKeys(handshake, 'listener', hello);
@@ -153,10 +153,10 @@ class SealedChannel implements SocketChannel {
     const header = randomBytes(HEADER_BYTES);
     this.#sending = this.#stream.start(sendKey, header);
     await this.#inner.send(concatBytes([header, this.#seal(new Uint8Array(0))]));
-    const confirmation = await this.#inner.receive();
+    const confirmation = unlessRefusal(await this.#inner.receive());
     if (confirmation.length !== HEADER_BYTES + SEAL_BYTES) throw notAnInvitation();
     this.#receiving = this.#stream.start(receiveKey, confirmation.subarray(0, HEADER_BYTES));
-    if (!this.#open(confirmation.subarray(HEADER_BYTES))) throw wrongSecret();
+    if (!this.#open(confirmation.subarray(HEADER_BYTES))) throw refusalError('secret');
   }
 
   async send(message: Uint8Array): Promise<void> {
@@ -168,7 +168,7 @@ class SealedChannel implements SocketChannel {
 
   async receive(): Promise<Uint8Array> {
     try {
-      const message = this.#open(await this.#inner.receive());
+      const message = this.#open(unlessRefusal(await this.#inner.receive()));
       if (message) return message;
       throw new PsiError(
         'PROTOCOL',
@@ -212,17 +212,6 @@ class SealedChannel implements SocketChannel {
   #open(sealed: Uint8Array): Uint8Array | undefined {
     return this.#receiving && this.#stream.open(this.#receiving, sealed);
   }
-}
-
-function wrongSecret(): PsiError {
-  return new PsiError(
-    'UNAUTHORIZED',
-    'The two sides hold different secrets. Ask for the invitation again, and copy all of it.',
-  );
-}
-
-function otherVersion(): PsiError {
-  return new PsiError('MISMATCH', 'The two sides encrypt differently. Update veilset on both.');
 }
 
 function notAnInvitation(): PsiError {

@@ -44,7 +44,10 @@ describe('a meeting through a relay', () => {
       intersection.send(inviter, ['c', 'd', 'a']),
     ]);
     expect(matches.map(({ item }) => item)).toEqual(['a', 'c']);
-    await expect(dial(invitation.url)).rejects.toMatchObject({ code: 'UNAUTHORIZED', message: expect.stringMatching(/used/) });
+    await expect(dial(invitation.url)).rejects.toMatchObject({
+      code: 'UNAUTHORIZED',
+      message: expect.stringMatching(/used/),
+    });
     await expect(invitation.accept()).rejects.toThrow(/closed/);
   });
 
@@ -74,7 +77,9 @@ describe('a meeting through a relay', () => {
     await inviter.receive();
     const [room, secret] = invitation.url.split('/').at(-1).split('#');
     const all = Buffer.concat(seen);
-    const holds = [room, secret, Buffer.from(secret, 'hex'), 'ada@example.com'].map((part) => all.includes(part));
+    const holds = [room, secret, Buffer.from(secret, 'hex'), 'ada@example.com'].map((part) =>
+      all.includes(part),
+    );
     expect(holds).toEqual([true, false, false, false]);
   });
 
@@ -117,7 +122,10 @@ describe('a meeting through a relay', () => {
     ['no URL', 'relay.example.com', /must be a URL/],
     ['an invitation', `ws://127.0.0.1/room#${'0'.repeat(32)}`, /is an invitation/],
   ])('refuses %s as the address', (_, address, message) =>
-    expect(invite(address)).rejects.toMatchObject({ code: "INVALID_INPUT", message: expect.stringMatching(message) }),
+    expect(invite(address)).rejects.toMatchObject({
+      code: 'INVALID_INPUT',
+      message: expect.stringMatching(message),
+    }),
   );
 
   it('fails at once on a server that is no relay, or on an aborted signal', async () => {
@@ -202,7 +210,9 @@ describe("a relay's server", () => {
   it('admits only the pages that it should', async () => {
     const { url } = await relaying({ origins: ['https://app.example.com'] });
     const status = (origin) => upgradeStatus(`${url}/invite`, { origin });
-    expect([await status('https://app.example.com'), await status('https://example.org')]).toEqual([101, 403]);
+    expect([await status('https://app.example.com'), await status('https://example.org')]).toEqual([
+      101, 403,
+    ]);
   });
 
   it('has a health route, and metrics that name no room or address', async () => {

@@ -12,10 +12,10 @@ const tool = (name: string) => join(root, 'node_modules/.bin', name);
 const STRICT = ['--noEmit', '--strict', '--module', 'node16', '--target', 'es2022'];
 
 const SURFACE = {
-  veilset: ['PsiError', 'Sender', 'channelPair', 'configure', 'connect', 'dial'],
+  veilset: ['PsiError', 'Sender', 'channelPair', 'configure', 'connect', 'dial', 'invite'],
   'veilset/oprf': ['blind', 'blindEvaluate', 'evaluate', 'generateKey'],
   'veilset/pair': ['cardinality', 'intersection', 'predicate', 'privateId', 'shares', 'sum', 'union'],
-  'veilset/node': ['fileCache', 'listen', 'loadSender', 'saveSender', 'serve'],
+  'veilset/node': ['fileCache', 'listen', 'loadSender', 'relay', 'saveSender', 'serve'],
   'veilset/cluster': ['openSender', 'redisQuotaStore'],
   'veilset/table': ['csvLine', 'formatDecimal', 'inertCell', 'openTable', 'selectKeys'],
 };

@@ -16,7 +16,7 @@ export function defaultCache(): FilterCache {
   return cache;
 }
 
-const openSocket: OpenSocket = (url) => {
+export const openSocket: OpenSocket = (url) => {
   const socket = createSocket(url);
   const opened = deferred();
   socket.addEventListener('open', () => opened.resolve());

@@ -5,6 +5,7 @@ import { inspect } from './commands/inspect.ts';
 import { pair } from './commands/pair.ts';
 import { prepare } from './commands/prepare.ts';
 import { query } from './commands/query.ts';
+import { relay } from './commands/relay.ts';
 import { serve } from './commands/serve.ts';
 import { update } from './commands/update.ts';
 import { worker } from './commands/worker.ts';
@@ -21,6 +22,7 @@ const COMMANDS: Readonly<Record<string, CommandSpec<never>>> = {
   update,
   inspect,
   pair,
+  relay,
   worker,
 };
 

@@ -55,12 +55,18 @@ export function askForUpgrade(_: http.IncomingMessage, response: http.ServerResp
   response.end('This is a veilset server. Reach it with a veilset client, over a WebSocket.\n');
 }
 
-/** Hands the upgrades of one path to `handler`, until the returned function is called. */
+/**
+ * Hands the upgrades of one path to `handler`, until the returned function is called.
+ * A last segment `*` stands for any 32 hex digits.
+ */
 export function routeUpgrades(server: http.Server, path: string, handler: UpgradeHandler): () => void {
   const router = routers.get(server) ?? addRouter(server);
   const key = withoutTrailingSlash(path);
   if (router.routes.has(key)) {
-    throw new PsiError('INVALID_INPUT', `A set is already served at ${path}. Choose another path.`);
+    throw new PsiError(
+      'INVALID_INPUT',
+      `A set or a relay is already served at ${path}. Choose another path.`,
+    );
   }
   router.routes.set(key, handler);
   return () => {
@@ -118,8 +124,11 @@ function createServer(tls: Tls | undefined): http.Server {
 
 function addRouter(server: Asking): Router {
   const routes = new Map<string, UpgradeHandler>();
-  const handlerOf = (request: http.IncomingMessage): UpgradeHandler | undefined =>
-    request.headers.upgrade?.toLowerCase() === 'websocket' ? routes.get(pathOf(request)) : undefined;
+  const handlerOf = (request: http.IncomingMessage): UpgradeHandler | undefined => {
+    if (request.headers.upgrade?.toLowerCase() !== 'websocket') return undefined;
+    const path = pathOf(request);
+    return routes.get(path) ?? routes.get(path.replace(/\/[0-9a-f]{32}$/, '/*'));
+  };
   const isUnclaimed = (request: http.IncomingMessage): boolean =>
     !handlerOf(request) && server.listenerCount('upgrade') === 1;
   const route: UpgradeHandler = (request, socket, head) => {

@@ -2,12 +2,13 @@
 import type { Sender } from '../lookup/index.ts';
 import type { Source } from '../runtime/index.ts';
 import type { Listener, ListenOptions } from './listen.ts';
+import type { Relay, RelayOptions } from './relay.ts';
 import type { LookupServer } from './serve.ts';
 import type { ServeOptions } from './serve-options.ts';
 
 export { fileCache } from './file-cache.ts';
 export type { Quota, QuotaStore } from './quota.ts';
-export type { Listener, ListenOptions, LookupServer, ServeOptions };
+export type { Listener, ListenOptions, LookupServer, Relay, RelayOptions, ServeOptions };
 
 /** Answers lookups over WebSockets. */
 export async function serve(sender: Sender, options?: ServeOptions): Promise<LookupServer> {
@@ -17,6 +18,14 @@ export async function serve(sender: Sender, options?: ServeOptions): Promise<Loo
 /** Waits for the other party of a pairing, on an authenticated, encrypted channel. */
 export async function listen(options?: ListenOptions): Promise<Listener> {
   return (await import('./listen.ts')).listen(options);
+}
+
+/**
+ * Runs a meeting place for parties that can only dial out: one calls `invite`, and the other `dial`.
+ * @throws PsiError `INVALID_INPUT` for a wrong option, or `CONNECTION` if it cannot listen.
+ */
+export async function relay(options?: RelayOptions): Promise<Relay> {
+  return (await import('./relay.ts')).relay(options);
 }
 
 /** Writes the sender, key included, atomically and durably, for its owner alone to read. */

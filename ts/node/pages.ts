@@ -25,7 +25,11 @@ const HEADERS = {
  * Serves one page at `base` and a slash, with its scripts and styles. `about` gives the body of about.json.
  * Throws UNSUPPORTED where a bundler has left the package's files behind.
  */
-export function pageFiles(page: 'index.html' | 'lookup.html', base: string, about?: () => object): Middleware {
+export function pageFiles(
+  page: 'index.html' | 'lookup.html',
+  base: string,
+  about?: () => object,
+): Middleware {
   const folder = join(dirname(createRequire(import.meta.url).resolve('veilset/package.json')), 'dist/pages');
   if (!existsSync(join(folder, page))) {
     throw new PsiError(
@@ -37,7 +41,8 @@ export function pageFiles(page: 'index.html' | 'lookup.html', base: string, abou
     etag: true,
     gzip: true,
     extensions: [],
-    setHeaders: (response) => response.setHeaders(new Map(Object.entries({ ...HEADERS, 'cache-control': 'no-cache' }))),
+    setHeaders: (response) =>
+      response.setHeaders(new Map(Object.entries({ ...HEADERS, 'cache-control': 'no-cache' }))),
   });
 
   return (request, response, next) => {

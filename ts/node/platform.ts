@@ -16,7 +16,7 @@ export function defaultCache(): FilterCache {
   return cache;
 }
 
-const openSocket: OpenSocket = (url, isEncrypted) => {
+export const openSocket: OpenSocket = (url, isEncrypted) => {
   // Masking keeps chosen bytes away from proxies. Nobody chooses ciphertext, so its mask stays
   // zero, which saves a pass over every byte on each side.
   const socket = new WebSocket(url, { ...SOCKET_OPTIONS, generateMask: isEncrypted ? ignore : undefined });

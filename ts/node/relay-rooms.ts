@@ -74,7 +74,10 @@ export class Rooms {
   /** By a call's id: what to do with the inviter's socket for it. */
   readonly #unanswered = new Map<string, (inviter: RelaySocket) => void>();
 
-  constructor({ rooms = 2048, roomBytes = 2 ** 32, waitSeconds = 3600 }: RelayLimits, counters: RelayCounters) {
+  constructor(
+    { rooms = 2048, roomBytes = 2 ** 32, waitSeconds = 3600 }: RelayLimits,
+    counters: RelayCounters,
+  ) {
     this.#roomBytes = roomBytes;
     this.#waitMs = 1000 * waitSeconds;
     this.#counters = counters;
@@ -92,7 +95,10 @@ export class Rooms {
 
   /** Opens a room, for as long as its inviter stays. */
   open(inviter: RelaySocket): void {
-    if (!this.#invitations.take(inviter)) return this.#refuse('full', inviter);
+    if (!this.#invitations.take(inviter)) {
+      this.#refuse('full', inviter);
+      return;
+    }
     const id = announce(inviter);
     const expiry = setTimeout(() => this.#refuse('expired', inviter), this.#waitMs);
     this.#rooms.set(id, { inviter, bytes: 0, calls: 0 });
@@ -112,7 +118,10 @@ export class Rooms {
   }
 
   #call(room: Room, caller: RelaySocket): void {
-    if (room.calls >= MAX_CALLS_PER_ROOM || !this.#calls.take(caller)) return this.#refuse('full', caller);
+    if (room.calls >= MAX_CALLS_PER_ROOM || !this.#calls.take(caller)) {
+      this.#refuse('full', caller);
+      return;
+    }
     const id = announce(room.inviter);
     const patience = setTimeout(() => {
       stopWaiting();
@@ -151,7 +160,7 @@ export class Rooms {
       silence.refresh();
       this.#counters.carried(length);
       room.bytes += bytes;
-      if (room.bytes > this.#roomBytes) return end('bytes');
+      if (room.bytes > this.#roomBytes) end('bytes');
       void this.#traffic.take(room.inviter.network, bytes, hourly).then(({ ok }) => ok || end('bytes'));
     };
     caller.forwardTo(inviter, count);

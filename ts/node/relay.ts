@@ -123,7 +123,8 @@ export async function relay(given?: RelayOptions): Promise<Relay> {
     });
   };
 
-  const server = options.server ?? (await startHttpServer({ port, host, tls }, operatorRoutes(registry, base)));
+  const server =
+    options.server ?? (await startHttpServer({ port, host, tls }, operatorRoutes(registry, base)));
   const undo = [INVITE_SEGMENT, '*'].map((segment) => routeUpgrades(server, `${base}/${segment}`, upgrade));
   if (page) undo.push(answerFirst(server, page));
   const pinging = setInterval(() => {

@@ -28,7 +28,11 @@ export const INVITE_SEGMENT = 'invite';
 /** A relay announces no more calls than this at once, and one that does is not followed. */
 export const MAX_CALLS_PER_ROOM = 16;
 
-export async function inviteWith(open: OpenSocket, address: string, options?: DialOptions): Promise<Listener> {
+export async function inviteWith(
+  open: OpenSocket,
+  address: string,
+  options?: DialOptions,
+): Promise<Listener> {
   const { signal } = checkOptions(options, { signal: is.signal });
   const relay = parseRelayAddress(address);
   const control = await reach(open, new URL(INVITE_SEGMENT, relay), { signal });
@@ -86,7 +90,10 @@ async function nextId(control: SocketChannel): Promise<string> {
 function parseRelayAddress(address: string): URL {
   const url = typeof address === 'string' ? toUrl(address.replace(/^http/i, 'ws')) : undefined;
   if (url?.protocol !== 'ws:' && url?.protocol !== 'wss:') {
-    throw new PsiError('INVALID_INPUT', "The relay's address must be a URL, such as wss://relay.example.com.");
+    throw new PsiError(
+      'INVALID_INPUT',
+      "The relay's address must be a URL, such as wss://relay.example.com.",
+    );
   }
   if (url.hash !== '') {
     throw new PsiError(

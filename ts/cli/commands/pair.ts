@@ -1,10 +1,7 @@
-import { Argument, Option } from 'commander';
-import { dial } from '../../index.ts';
-import { listen } from '../../node/listen.ts';
+import { Argument } from 'commander';
 import type { PairOptions } from '../../pair/index.ts';
-import { abortable, type Channel } from '../../runtime/index.ts';
-import type { CommandSpec, Context } from '../context.ts';
-import { usage } from '../errors.ts';
+import type { Channel } from '../../runtime/index.ts';
+import type { CommandSpec } from '../context.ts';
 import {
   addFileFlags,
   addResultFlags,
@@ -12,7 +9,6 @@ import {
   examples,
   type FileFlags,
   integer,
-  port,
   positive,
   type ResultFlags,
   repeated,
@@ -22,6 +18,7 @@ import { jsonLine } from '../json.ts';
 import { parseKeyColumns } from '../key-columns.ts';
 import { openOutput } from '../output.ts';
 import { type OwnFile, readOwnFile } from '../own-file.ts';
+import { addMeetingFlags, type MeetingFlags, planMeeting } from '../pairing/meeting.ts';
 import {
   checkFlags,
   loadCall,
@@ -33,16 +30,14 @@ import {
 } from '../pairing/operation.ts';
 import { byDataRow, type PairResult, present } from '../pairing/results.ts';
 import { parseWhere } from '../pairing/where.ts';
-import { addSecret, readLines, readSecret, type SecretFlags } from '../secrets.ts';
+import { readLines } from '../secrets.ts';
 
 interface Flags
   extends FileFlags,
     ResultFlags,
-    SecretFlags,
+    MeetingFlags,
     OperationFlags,
     Pick<PairOptions, 'method' | 'mutual' | 'bandwidth' | 'maxPeerItems'> {
-  listen?: number;
-  host?: string;
   where?: string[];
   whereFile?: string;
 }
@@ -63,31 +58,6 @@ async function readWhere({
 }: Flags): Promise<ReturnType<typeof parseWhere> | undefined> {
   const texts = [...where, ...(whereFile === undefined ? [] : await readLines(whereFile))];
   return texts.length > 0 ? parseWhere(texts) : undefined;
-}
-
-/** Returns how to reach the peer, once this side is ready. */
-async function planMeeting(flags: Flags, context: Context): Promise<() => Promise<Channel>> {
-  const { reporter, signal } = context;
-  if (flags.listen === undefined) {
-    const url = await readSecret('connect', flags, context);
-    if (url === undefined)
-      throw usage('Give --listen PORT on one side, and on the other --connect with the URL that it prints.');
-    if (!/#./.test(url))
-      throw usage('The invitation lacks its secret. Give the whole URL, with the part after #, in quotes.');
-    return () => dial(url, { signal });
-  }
-  reporter.holdForUrl();
-  return async () => {
-    const listener = await listen({ port: flags.listen, host: flags.host });
-    try {
-      reporter.announce(listener.url);
-      reporter.summary('Give this URL to the other side, for --connect. Keep it secret from anyone else.');
-      reporter.progress({ phase: 'waiting for the other side', done: 0 });
-      return await abortable(listener.accept(), signal);
-    } finally {
-      await listener.close();
-    }
-  };
 }
 
 async function runSide(
@@ -113,26 +83,15 @@ export const pair: CommandSpec<Flags> = {
     command
       .summary('run one operation with another party')
       .description(
-        'Run one operation with another party. One side listens, and prints a secret URL on the first line of standard error. The other connects to it.',
+        'Run one operation with another party. One side listens, or waits at a relay, and prints a secret URL on the first line of standard error. The other connects to it.',
       )
       .addArgument(new Argument('<operation>', 'see below').choices(Object.keys(OPERATIONS)))
       .argument('<file>', 'a list, CSV, JSON Lines or xlsx file, or - for standard input')
       .optionsGroup('The two sides:')
       .addOption(
         choice('--as <role>', 'the receiver learns the result', ['sender', 'receiver']).makeOptionMandatory(),
-      )
-      .addOption(
-        new Option('--listen <port>', 'wait for the other side; 0 takes a free port')
-          .argParser(port)
-          .conflicts(['connect', 'connectFile']),
-      )
-      .addOption(
-        new Option('--host <address>', 'to listen on; default: 127.0.0.1').conflicts([
-          'connect',
-          'connectFile',
-        ]),
       );
-    addSecret(command, 'connect', 'url', 'the URL that the other side printed');
+    addMeetingFlags(command);
     command
       .option('-m, --method <method>', 'default: auto; one side may name it')
       .option('--mutual', 'tell the sender the result too; both sides must set it')

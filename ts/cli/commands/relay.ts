@@ -37,7 +37,11 @@ export const relay: CommandSpec<Flags> = {
     const { page, rooms, roomBytes, waitSeconds } = flags;
     const { reporter } = context;
     const start = (await import('../../node/relay.ts')).relay;
-    const running = await start({ ...(await readAddress(flags)), page, limits: { rooms, roomBytes, waitSeconds } });
+    const running = await start({
+      ...(await readAddress(flags)),
+      page,
+      limits: { rooms, roomBytes, waitSeconds },
+    });
     reporter.keepLog();
     reporter.announce(running.url);
     reporter.summary(page ? `Relaying. The page is at ${running.url.replace('ws', 'http')}` : 'Relaying.');

@@ -6,32 +6,17 @@ import { checkServeOptions, type ServeOptions } from '../../node/serve-options.t
 import { type Watch, watchSetFile } from '../../node/watch.ts';
 import type { CommandSpec, Context } from '../context.ts';
 import { usage } from '../errors.ts';
-import {
-  addFileFlags,
-  CLUSTER_GROUP,
-  examples,
-  FILE_GROUP,
-  integer,
-  listed,
-  port,
-  positive,
-} from '../flags.ts';
+import { addFileFlags, CLUSTER_GROUP, examples, FILE_GROUP, integer, listed, positive } from '../flags.ts';
 import { plural } from '../format.ts';
 import { addNewSetFlags, createSet, NEW_SET_GROUP, type NewSetFlags } from '../new-set.ts';
-import { addSecret, readLines, readSecret, readWhole } from '../secrets.ts';
+import { addSecret, readLines, readSecret } from '../secrets.ts';
+import { type AddressFlags, addAddressFlags, readAddress } from '../server-flags.ts';
 import { isPublished, isSetFile } from '../set-location.ts';
 
-interface Flags extends NewSetFlags {
-  port?: number;
-  host?: string;
-  path?: string;
-  tlsKey?: string;
-  tlsCert?: string;
+interface Flags extends NewSetFlags, AddressFlags {
   metricsPort?: number;
-  origins?: string[];
   tokensFile?: string;
   quota?: Quota | false;
-  trustProxy?: string[];
   connections?: number;
   queryItems?: number;
   idleSeconds?: number;
@@ -66,14 +51,9 @@ async function readQuota(flags: Flags, context: Context): Promise<ServeOptions['
 }
 
 async function readServeOptions(flags: Flags, context: Context): Promise<ServeOptions> {
-  const { port, host, path, tlsKey, tlsCert, origins, trustProxy, connections, queryItems, idleSeconds } =
-    flags;
-  if ((tlsKey === undefined) !== (tlsCert === undefined))
-    throw usage('Give both --tls-key and --tls-cert, or neither.');
+  const { connections, queryItems, idleSeconds } = flags;
   return checkServeOptions({
-    ...{ port, host, path, trustProxy },
-    tls: tlsKey && tlsCert ? { key: await readWhole(tlsKey), cert: await readWhole(tlsCert) } : undefined,
-    origins: origins?.includes('*') ? '*' : origins,
+    ...(await readAddress(flags)),
     authorize: flags.tokensFile === undefined ? undefined : await readTokens(flags.tokensFile),
     quota: await readQuota(flags, context),
     limits: { connections, queryItems, idleSeconds },
@@ -133,13 +113,8 @@ async function serveOneShard(
 }
 
 function addServerFlags(command: Command): void {
+  addAddressFlags(command);
   command
-    .optionsGroup('The server:')
-    .option('-p, --port <n>', 'default: 8080; 0 takes a free one', port)
-    .option('--host <address>', 'default: 127.0.0.1')
-    .option('--path <path>', 'default: /')
-    .option('--tls-key <file>', 'serve wss://, with this PEM key')
-    .option('--tls-cert <file>', 'and this PEM certificate')
     .option('--metrics-port <n>', 'move /metrics to a port of its own', integer(1, 65_535))
     .optionsGroup('Who may ask, and how much:')
     .option('--origins <list>', 'the pages that may connect, or *; default: the same host', listed)

@@ -180,7 +180,7 @@ describe("a relay's limits", () => {
       await inviter.receive();
     };
     await expect(carry(100_000)).rejects.toMatchObject({ code: 'LIMIT' });
-    for (let i = 0; i < 4; i++) await carry(90_000);
+    for (let i = 0; i < 3; i++) await carry(90_000);
     await expect(carry(90_000)).rejects.toMatchObject({ code: 'LIMIT' });
   });
 

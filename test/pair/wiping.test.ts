@@ -1,11 +1,10 @@
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { xorAndWipe, xorBytes } from '../../ts/blocks/rows.ts';
 import { chooseRows, holdRows } from '../../ts/blocks/switching/network.ts';
 import { predicate, privateId, shares, union } from '../../ts/pair/index.ts';
-import { bytesOf } from '../../ts/runtime/index.ts';
-import { Run } from '../../ts/runtime/run.ts';
 import { channelPair } from '../../ts/wire/index.ts';
 import { eventually } from '../support/eventually.ts';
+import { watchSecrets } from '../support/kernels.ts';
 import { seededSets } from '../support/random.ts';
 import { contains, recording } from '../support/roles.ts';
 import { pair } from './support.ts';
@@ -36,27 +35,11 @@ test.each([
   expect(left.map(({ length }) => length)).toEqual([]);
 });
 
-/** The arrays that some kernels were given or wrote, from the given argument on. */
-function watchKernels(firstSecretOf: Record<string, number>) {
-  const spy = vi.spyOn(Run.prototype, 'call');
-  onTestFinished(() => spy.mockRestore());
-  return () =>
-    spy.mock.calls
-      .flatMap(([, kernel, args]) => args.slice(firstSecretOf[kernel] ?? args.length))
-      .flatMap((arg) => [arg, arg.result, ...(arg.parts ?? [])])
-      .filter(ArrayBuffer.isView)
-      .map(bytesOf);
-}
-
 test.each([
   ['an abort', true],
   ['the end', false],
 ])('a predicate leaves no value, pad or share behind at %s', async (_, aborts) => {
-  const watched = watchKernels({
-    silent_expand_sender: 1,
-    silent_expand_receiver: 1,
-    compare_write_table: 0,
-  });
+  const secrets = watchSecrets();
   const controller = new AbortController();
   const onProgress = ({ phase, done }) => {
     if (aborts && phase === 'comparing' && done === 2) controller.abort();
@@ -67,7 +50,6 @@ test.each([
     predicate.receive(b, second, { where: { v: { gt: 5 } }, signal: controller.signal, onProgress }),
   ]);
   expect(outcomes[1].status).toBe(aborts ? 'rejected' : 'fulfilled');
-  expect(watched().length).toBeGreaterThan(20);
-  const left = () => watched().filter((bytes) => bytes.some(Boolean) && !contains(a.frames, bytes));
-  await eventually(() => expect(left().map(({ length }) => length)).toEqual([]));
+  expect(secrets.count()).toBeGreaterThan(20);
+  await eventually(() => expect(secrets.left([...a.frames, ...b.frames])).toEqual([]));
 });

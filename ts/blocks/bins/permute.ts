@@ -30,7 +30,7 @@ export function gatherRows(run: Run, rows: Rows, indexes: Uint32Array, shift = 0
       async (start, end) => {
         const { ok } = await binsGather(run, {
           rows: source,
-          rowCount: count,
+          rowCount: Math.min(count, Math.floor(source.length / width)),
           width,
           indexes: indexes.subarray(start, end),
           count: end - start,

@@ -1,2 +1,11 @@
 export { type Programming, programOprf, queryOprf } from './programmable-oprf.ts';
-export { storeShape, WAYS } from './store.ts';
+export {
+  DIGEST_BYTES,
+  encodeShard,
+  type Sharded,
+  type StoreLayout,
+  type StoreShape,
+  splitIntoShards,
+  storeShape,
+  WAYS,
+} from './store.ts';

@@ -8,13 +8,20 @@ import { search } from '../search.ts';
 
 export const DIGEST_BYTES = 16;
 const BAND_BITS = 256;
-const SHARD_DIGESTS = 1 << 14;
 /** Some shard overflows with probability at most 2^-44. */
 const OVERFLOW_BITS = 44;
 const DECODE_STEP = 1 << 16;
 
 /** A store holds a value for each of a digest's three hash functions. */
 export const WAYS = 3;
+
+/** The values that a store holds for each digest, and about how many digests share a shard. */
+export interface StoreLayout {
+  readonly ways: number;
+  readonly shardDigests: number;
+}
+
+const CUCKOO_LAYOUT: StoreLayout = { ways: WAYS, shardDigests: 1 << 14 };
 
 export interface StoreShape {
   readonly shards: number;
@@ -38,15 +45,19 @@ export interface Sharded {
   readonly starts: readonly number[];
 }
 
-export function storeShape(digests: number, width: number): StoreShape {
-  const shards = Math.max(1, Math.ceil(digests / SHARD_DIGESTS));
+export function storeShape(
+  digests: number,
+  width: number,
+  { ways, shardDigests }: StoreLayout = CUCKOO_LAYOUT,
+): StoreShape {
+  const shards = Math.max(1, Math.ceil(digests / shardDigests));
   // Bernstein: a load exceeds its mean by t with probability at most exp(-t^2 / (2 mean + 2t / 3)).
   const mean = digests / shards + 1;
   const exponent = 0.7 * (OVERFLOW_BITS + 32 - Math.clz32(shards));
   const excess = exponent / 3 + Math.sqrt((exponent * exponent) / 9 + 2 * exponent * mean);
   const capacity = Math.min(digests, Math.ceil(mean + excess));
   // With a tenth more columns than rows, bands of about 190 bits already reach 2^-40 at this size.
-  return { shards, capacity, columns: Math.ceil((11 * WAYS * capacity) / 10) + BAND_BITS, width };
+  return { shards, capacity, columns: Math.ceil((11 * ways * capacity) / 10) + BAND_BITS, width };
 }
 
 export async function splitIntoShards(run: Run, digests: Uint8Array, shards: number): Promise<Sharded> {
@@ -60,12 +71,13 @@ export async function splitIntoShards(run: Run, digests: Uint8Array, shards: num
   return { sorted, order, starts };
 }
 
-/** One shard, from its digests and WAYS values for each. If the values are random, so is the result. */
+/** One shard, from its digests and `ways` values for each. If the values are random, so is the result. */
 export async function encodeShard(
   run: Run,
   { seed, capacity, columns, width }: Store,
   digests: Uint8Array,
   values: Uint8Array,
+  ways: number = WAYS,
 ): Promise<Uint8Array> {
   const count = digests.length / DIGEST_BYTES;
   if (count <= capacity) {
@@ -76,7 +88,7 @@ export async function encodeShard(
       width,
       digests,
       count,
-      ways: WAYS,
+      ways,
       values,
       encoded,
     });

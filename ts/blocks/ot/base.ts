@@ -15,7 +15,6 @@ import { HASH_BYTES, hashMessage, hashRows } from '../hash.ts';
 export const BASE_OTS = 128;
 /** The size of a base OT's key, and of every seed that grows from one. */
 export const KEY_BYTES = HASH_BYTES;
-const LIST_BYTES = BASE_OTS * ELEMENT_BYTES;
 const NONCE_BYTES = 32;
 
 /** One key share for each OT: a share used for a whole batch is easy to get wrong (McQuoid, Rosulek and Roy 2021). */
@@ -39,11 +38,12 @@ type Branch = (ot: number) => number;
 
 const LABELLED_BYTES = 2 + ELEMENT_BYTES;
 
-/** Puts the number of the OT and the branch in front of each element. */
+/** Puts the number of the OT, below 2^15, and the branch in front of each element. */
 function labelled(elements: Uint8Array, branch: Branch): Uint8Array {
-  const records = new Uint8Array(BASE_OTS * LABELLED_BYTES);
-  for (let ot = 0; ot < BASE_OTS; ot++) {
-    records.set([ot, branch(ot)], ot * LABELLED_BYTES);
+  const count = elements.length / ELEMENT_BYTES;
+  const records = new Uint8Array(count * LABELLED_BYTES);
+  for (let ot = 0; ot < count; ot++) {
+    records.set([ot & 0xff, ((ot >> 8) << 1) | branch(ot)], ot * LABELLED_BYTES);
     records.set(elements.subarray(ot * ELEMENT_BYTES, (ot + 1) * ELEMENT_BYTES), ot * LABELLED_BYTES + 2);
   }
   return records;
@@ -74,14 +74,15 @@ function hashTranscript(run: Run, shares: Uint8Array, pairs: Uint8Array): Promis
   return hashMessage(run, pairs.subarray(0, NONCE_BYTES), concatBytes([shares, pairs]));
 }
 
-export async function* sendBaseOts(run: Run): Role<BaseSent> {
-  const scalars = run.secret(randomScalars(BASE_OTS));
+export async function* sendBaseOts(run: Run, count: number = BASE_OTS): Role<BaseSent> {
+  const listBytes = count * ELEMENT_BYTES;
+  const scalars = run.secret(randomScalars(count));
   const shares = await multiplyBase(run, scalars);
   yield* send(SenderShares, shares.slice());
-  const pairs = yield* expect(ReceiverPairs, { exactly: NONCE_BYTES + 2 * LIST_BYTES });
+  const pairs = yield* expect(ReceiverPairs, { exactly: NONCE_BYTES + 2 * listBytes });
 
   const nonce = pairs.subarray(0, NONCE_BYTES);
-  const r = [0, 1].map((branch) => pairs.subarray(NONCE_BYTES + branch * LIST_BYTES).subarray(0, LIST_BYTES));
+  const r = [0, 1].map((branch) => pairs.subarray(NONCE_BYTES + branch * listBytes).subarray(0, listBytes));
   const transcript = await hashTranscript(run, shares, pairs);
   const [zero, one] = await Promise.all(
     [0, 1].map(async (branch) => {
@@ -92,25 +93,28 @@ export async function* sendBaseOts(run: Run): Role<BaseSent> {
   return { zero, one, transcript };
 }
 
+/** One OT for each bit of `choices`. */
 export async function* receiveBaseOts(run: Run, choices: Uint8Array): Role<BaseReceived> {
+  const count = 8 * choices.length;
+  const listBytes = count * ELEMENT_BYTES;
   const choice: Branch = (ot) => (choices[ot >> 3] >> (ot & 7)) & 1;
   const nonce = randomBytes(NONCE_BYTES);
-  const scalars = run.secret(randomScalars(BASE_OTS));
+  const scalars = run.secret(randomScalars(count));
 
   // The other branch's element is random. The chosen one makes r_c + H_c(r_{1-c}) our own key share.
   const [own, other] = await Promise.all([
     multiplyBase(run, scalars),
-    hashToGroup(run, 'veilset base OT element', run.secret(randomBytes(BASE_OTS * KEY_BYTES)), KEY_BYTES),
+    hashToGroup(run, 'veilset base OT element', run.secret(randomBytes(count * KEY_BYTES)), KEY_BYTES),
   ]);
   const chosen = await subtract(run, run.secret(own), run.secret(await oracle(run, nonce, other, choice)));
   const pairs = concatBytes([nonce, run.secret(chosen), run.secret(other)]);
-  for (let at = 0; at < LIST_BYTES; at++) {
+  for (let at = 0; at < listBytes; at++) {
     const swap = (chosen[at] ^ other[at]) & -choice(Math.floor(at / ELEMENT_BYTES));
     pairs[NONCE_BYTES + at] ^= swap;
-    pairs[NONCE_BYTES + LIST_BYTES + at] ^= swap;
+    pairs[NONCE_BYTES + listBytes + at] ^= swap;
   }
   yield* send(ReceiverPairs, pairs.slice());
-  const shares = yield* expect(SenderShares, { exactly: LIST_BYTES });
+  const shares = yield* expect(SenderShares, { exactly: listBytes });
 
   const transcript = await hashTranscript(run, shares, pairs);
   return {

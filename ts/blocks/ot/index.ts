@@ -1,3 +1,4 @@
+export { BASE_OTS, receiveBaseOts, sendBaseOts } from './base.ts';
 export { receiveChosenOt, sendChosenOt } from './chosen.ts';
 export type { RowKeys } from './code-extension.ts';
 export {
@@ -23,3 +24,4 @@ export {
   softSpokenSender,
   softSpokenWidth,
 } from './soft-spoken.ts';
+export { TILE_ROWS } from './tiles.ts';

@@ -1,0 +1,2 @@
+export { prtyOprfReceiver, prtyOprfSender } from './oprf.ts';
+export { type PrtySetting, prtyOprfCost, prtyShape } from './shape.ts';

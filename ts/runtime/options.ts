@@ -82,6 +82,18 @@ export function checkOptions<T extends object>(
   return options;
 }
 
+/**
+ * A shallow copy of an array, a set or a typed array, so that the caller may reuse its own as soon as the call
+ * returns. Any other source is read as it comes. So is an array longer than `most`, which is about to be refused.
+ */
+export function copyOfList<List>(list: List, most = Number.POSITIVE_INFINITY): List {
+  if (Array.isArray(list)) return (list.length > most ? list : list.slice()) as List;
+  if (Object.prototype.toString.call(list) === '[object Set]') return [...(list as Set<unknown>)] as List;
+  // A Buffer's own `slice` would share its memory.
+  const isTyped = ArrayBuffer.isView(list) && Symbol.iterator in list;
+  return isTyped ? (Uint8Array.prototype.slice.call(list) as List) : list;
+}
+
 export function checkChannel(channel: unknown): asserts channel is Channel {
   if (withMethods('', 'send', 'receive', 'close').test(channel)) return;
   throw new PsiError('INVALID_INPUT', 'Expected a channel: an object with send, receive and close.');

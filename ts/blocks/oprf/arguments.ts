@@ -31,8 +31,9 @@ export function checkList(list: unknown, name: string): void {
 }
 
 /** Copies a list into groups, between which the event loop can turn. */
-async function pack(run: Run, list: readonly unknown[], name: string, read: Reader): Promise<Items[]> {
-  checkList(list, name);
+async function pack(run: Run, given: readonly unknown[], name: string, read: Reader): Promise<Items[]> {
+  checkList(given, name);
+  const list = given.slice();
   const groups: Items[] = [];
   for (let index = 0; index < list.length; ) {
     if (index > 0) await run.breathe();

@@ -16,7 +16,7 @@ import type { KeySet, PairOptions } from './types.ts';
 export { DIGEST_BYTES };
 
 /** The most keys that a side may bring, repeats included. */
-const MAX_KEYS = 2 ** 26;
+export const MAX_KEYS = 2 ** 26;
 
 const BATCH_KEYS = 1 << 14;
 

@@ -5,6 +5,7 @@ import {
   type Checks,
   checkChannel,
   checkOptions,
+  copyOfList,
   handled,
   ignore,
   is,
@@ -20,9 +21,10 @@ import {
 import { drive, Link, type Stream } from '../../wire/index.ts';
 import { greet, type Party } from './greeting.ts';
 import { settle } from './handshake.ts';
-import { readKeySet } from './key-set.ts';
+import { MAX_KEYS, readKeySet } from './key-set.ts';
 import { AUTO, methodNames, requireMalicious } from './method.ts';
 import type { Operation, OperationSpec, PairCall, PairOptions, Session, Side } from './types.ts';
+import { withOwnValues } from './values.ts';
 
 /** How long a live peer may take to read its keys. */
 const READING_PATIENCE_MS = 3_600_000;
@@ -86,7 +88,8 @@ function defineCall<Options extends PairOptions, Input, Result, Agreed>(
       checkSource(keys, 'keys');
       side.check?.(options, Array.isArray(keys) ? keys.length : undefined);
       return await withRun(options, async (run) => {
-        const [session, input] = await openSession(run, link.main, { spec, receives, options }, side, keys);
+        const party = { spec, receives, options: withOwnValues(run, options) };
+        const [session, input] = await openSession(run, link.main, party, side, copyOfList(keys, MAX_KEYS));
         const outcome = await drive(link.main, side.role(session, input), run);
         await link.main.end();
         ended = true;

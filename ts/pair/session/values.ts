@@ -1,6 +1,7 @@
 import { NONE } from '../../blocks/bins/index.ts';
 import { describeType } from '../../blocks/keys/index.ts';
-import { type Checks, is, PsiError, type Run } from '../../runtime/index.ts';
+import { type Checks, copyOfList, is, PsiError, type Run } from '../../runtime/index.ts';
+import { MAX_KEYS } from './key-set.ts';
 import type { KeySet, Terms, ValueOptions } from './types.ts';
 
 export const VALUE_OPTIONS: Checks = {
@@ -82,6 +83,16 @@ export function checkValues({ values, decimals = {} }: Partial<ValueOptions>, ke
     if (!Object.hasOwn(values, name)) throw invalid(`${label} names no column of "values".`);
     if (!isDecimals(places)) throw invalid(`${label} must be an integer from 0 to ${MAX_DECIMALS}.`);
   }
+}
+
+/** The options with copies of their columns, which are read long after the call has returned. */
+export function withOwnValues<Options extends object>(run: Run, options: Options): Options {
+  if (!('values' in options) || !isRecord(options.values)) return options;
+  const columns = Object.entries(options.values).map(([name, column]) => {
+    const copy = copyOfList(column, MAX_KEYS);
+    return [name, ArrayBuffer.isView(copy) ? run.secret(copy) : copy];
+  });
+  return { ...options, values: Object.fromEntries(columns) };
 }
 
 function describeBadValue(value: unknown): string {

@@ -29,6 +29,13 @@ for (const method of ['dh', 'fhe']) {
   });
 }
 
+test('starts its workers under Trusted Types', async ({ tab, serving }) => {
+  const { url } = await serving(LABELLED, { method: 'fhe', querySize: 2 });
+  const trustedTypes = "require-trusted-types-for 'script'; trusted-types veilset";
+  await tab.load({ policy: `${policy(WASM, 'blob:')}; ${trustedTypes}` });
+  expect((await tab.call('lookUp', url, QUERY)).matches).toEqual(FOUND);
+});
+
 test('explains a ban on WebAssembly, at every attempt', async ({ tab, serving }) => {
   const servers = [await serving(LABELLED, { method: 'dh' }), await serving(LABELLED, { method: 'fhe' })];
   const listener = await listen();

@@ -48,6 +48,9 @@ test('a Node application that is bundled into one file looks up', async ({ proje
   project.write({ 'app.mjs': `import { connect } from 'veilset'; ${lookUp}.then(console.log);` });
   for (const [format, file] of Object.entries({ cjs: 'one.cjs', esm: 'one.mjs' })) {
     const flags = ['--bundle', '--platform=node', `--format=${format}`, `--outfile=${file}`];
+    // What esbuild needs for any package in CommonJS, as ws is.
+    const banner = "const require = process.getBuiltinModule('module').createRequire(import.meta.url);";
+    if (format === 'esm') flags.push(`--banner:js=${banner}`);
     await run(project.folder, tool('esbuild'), 'app.mjs', ...flags);
     expect(await run(project.folder, 'node', file)).toBe(`${FOUND}\n`);
   }
@@ -106,10 +109,28 @@ test('is clean under publint and arethetypeswrong, and has no install script', a
   expect(Object.keys(packages).filter((name) => packages[name].hasInstallScript)).toEqual([]);
 });
 
+test('dials with the installed ws, and names the licence of all that it embeds', async ({ project }) => {
+  project.write({
+    'ws.mjs': `import WebSocket from 'ws'; import { dial } from 'veilset'; import { listen } from 'veilset/node';
+      const { setSocket } = WebSocket.prototype;
+      WebSocket.prototype.setSocket = function (...args) {
+        if (this.url) console.log('dialed');
+        setSocket.apply(this, args);
+      };
+      const listener = await listen();
+      for (const open of [...(await Promise.all([listener.accept(), dial(listener.url)])), listener]) await open.close();`,
+  });
+  expect(await run(project.folder, 'node', 'ws.mjs')).toBe('dialed\n');
+  const notices = readFileSync(join(project.folder, 'node_modules/veilset/dist/NOTICES.txt'), 'utf8');
+  const { devDependencies } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
+  // The build patches node-seal's text, so no other version will do.
+  expect(notices).toContain(`node-seal ${devDependencies['node-seal']} (MIT)`);
+});
+
 test('installs from a git URL', async ({ lookUp }) => {
   test.setTimeout(400_000);
   const project = createProject();
-  await project.install(`git+${pathToFileURL(root)}`);
+  await project.install('--allow-git=all', `git+${pathToFileURL(root)}`);
   project.write({ 'a.mjs': `import { connect } from 'veilset'; console.log(await ${lookUp});` });
   expect(await run(project.folder, 'node', 'a.mjs')).toBe(`${FOUND}\n`);
   project.remove();

@@ -17,7 +17,7 @@ export async function run(cwd: string, command: string, ...args: string[]) {
 
 export function createProject() {
   const folder = mkdtempSync(join(tmpdir(), 'veilset-app-'));
-  const write = (files: Record<string, string>) => {
+  const write = (files: Record<string, string | Uint8Array>) => {
     for (const [name, text] of Object.entries(files)) {
       mkdirSync(dirname(join(folder, name)), { recursive: true });
       writeFileSync(join(folder, name), text);
@@ -27,7 +27,7 @@ export function createProject() {
   return {
     folder,
     write,
-    install: (what: string) => run(folder, 'npm', 'install', '--prefer-offline', '--no-audit', what),
+    install: (...what: string[]) => run(folder, 'npm', 'install', '--prefer-offline', '--no-audit', ...what),
     remove: () => rmSync(folder, { recursive: true, force: true }),
   };
 }

@@ -26,6 +26,9 @@ const COMMANDS: Readonly<Record<string, CommandSpec<never>>> = {
   worker,
 };
 
+/** The commands that connect to a server, a peer or a relay. */
+const DIALING = ['query', 'pair'];
+
 /** How long an interrupted command may take to tell its peer and tidy up. */
 const TIDY_MS = 500;
 
@@ -36,7 +39,7 @@ async function execute(
   surroundings: Surroundings,
 ): Promise<number> {
   const { signal, env } = surroundings;
-  const flags = command.opts<{ quiet?: boolean; threads?: number }>();
+  const flags = command.opts<{ quiet?: boolean; threads?: number; proxy?: string }>();
   const reporter = new Reporter(surroundings, flags.quiet === true, (message) => withFlags(message, command));
   const releases: (() => unknown)[] = [];
   const stopped = deferred();
@@ -63,6 +66,7 @@ async function execute(
   const run = async (): Promise<number> => {
     try {
       if (flags.threads !== undefined) configure({ threads: flags.threads });
+      if (flags.proxy !== undefined) configure({ proxy: flags.proxy });
       await spec.run(command.processedArgs, flags as never, context);
       // Work that was done before it noticed the signal must still stop the script around it.
       return signal.aborted && !isService ? EXIT.interrupted : EXIT.success;
@@ -103,11 +107,14 @@ export function createProgram({ stdout, stderr }: Pick<Surroundings, 'stdout' | 
       ),
     );
   for (const [name, spec] of Object.entries(COMMANDS)) {
-    spec
+    const command = spec
       .define(program.command(name))
       .optionsGroup('Options:')
       .option('--threads <n>', 'default: all cores', integer(0, 256))
       .option('-q, --quiet', 'show no progress and no summary');
+    if (DIALING.includes(name)) {
+      command.option('--proxy <url>', 'connect through this HTTP proxy, or "env" to follow HTTPS_PROXY');
+    }
   }
   return program;
 }

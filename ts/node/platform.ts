@@ -2,6 +2,7 @@ import WebSocket from 'ws';
 import { type FilterCache, memoryCache } from '../lookup/index.ts';
 import { type Channel, deferred, ignore, PsiError } from '../runtime/index.ts';
 import { type DialOptions, dialWith, type OpenSocket } from '../wire/dial.ts';
+import { adviceOnReaching, PATIENT_CONNECTING, proxyFor, tunnelThrough, USER_AGENT } from './outgoing.ts';
 import { SOCKET_OPTIONS, socketChannel } from './socket-channel.ts';
 
 let cache: FilterCache | undefined;
@@ -17,17 +18,30 @@ export function defaultCache(): FilterCache {
 }
 
 export const openSocket: OpenSocket = (url, isEncrypted) => {
-  // Masking keeps chosen bytes away from proxies. Nobody chooses ciphertext, so its mask stays
-  // zero, which saves a pass over every byte on each side.
-  const socket = new WebSocket(url, { ...SOCKET_OPTIONS, generateMask: isEncrypted ? ignore : undefined });
-  const opened = deferred();
-  socket.once('open', opened.resolve);
-  socket.once('unexpected-response', (_, response) => opened.reject(refusal(url, response.statusCode)));
-  socket.once('error', (cause: NodeJS.ErrnoException) => {
-    const advice = `Check the address, and that the server is running`;
-    const message = `Cannot connect to ${url.host} (${cause.code ?? 'no WebSocket there'}). ${advice}.`;
-    opened.reject(new PsiError('CONNECTION', message, { cause }));
+  const proxy = proxyFor(url);
+  const closed = new AbortController();
+  const socket = new WebSocket(url, {
+    ...SOCKET_OPTIONS,
+    ...PATIENT_CONNECTING,
+    agent: proxy && tunnelThrough(proxy, closed.signal),
+    headers: { 'User-Agent': USER_AGENT },
+    // Masking keeps chosen bytes away from proxies. Nobody chooses ciphertext, so its mask stays
+    // zero, which saves a pass over every byte on each side.
+    generateMask: isEncrypted ? ignore : undefined,
   });
+  const opened = deferred();
+  const fail = (reason: string, cause?: unknown): void => {
+    const message = `Cannot connect to ${url.host} (${reason}). ${adviceOnReaching(url)}`;
+    opened.reject(new PsiError('CONNECTION', message, { cause }));
+  };
+  socket.once('open', opened.resolve);
+  socket.once('close', () => closed.abort());
+  socket.once('unexpected-response', (_, { statusCode, socket: { remoteAddress } }) => {
+    // The agent replays a proxy's refusal on a socket that leads nowhere.
+    if (proxy && !remoteAddress) fail(`the proxy answered HTTP ${statusCode}`);
+    else opened.reject(refusal(url, statusCode));
+  });
+  socket.once('error', (cause: NodeJS.ErrnoException) => fail(cause.code ?? 'no WebSocket there', cause));
   return { channel: socketChannel(socket), opened: opened.promise };
 };
 

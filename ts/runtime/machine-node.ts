@@ -1,7 +1,7 @@
 // How much of its machine a Node process may use. Node's own figures miss what containers and ulimit allow.
 
-/** What a worker's heap, stack and code reserve of the address space, with room to spare. */
-export const WORKER_ADDRESS_BYTES = 2 ** 28;
+/** What a worker's heap, stack and code reserve of the address space: about 107 MB. */
+export const WORKER_ADDRESS_BYTES = 2 ** 27;
 /** What V8 reserves for each WebAssembly memory, to catch a stray access without a check. */
 const WASM_ADDRESS_BYTES = 10 * 2 ** 30;
 
@@ -65,7 +65,7 @@ export function freeAddressSpace(): number {
   return limit ? limit - 1024 * field(read('/proc/self/status'), 'VmSize:') : Number.POSITIVE_INFINITY;
 }
 
-/** V8 ends the process if a worker finds no address space, so workers get what the kernels' memory leaves. */
+/** V8 ends the process if a worker finds no address space, so workers get half of what the kernels' memory leaves. */
 export function workersThatFit(): number {
-  return Math.max(0, Math.floor((freeAddressSpace() - WASM_ADDRESS_BYTES) / WORKER_ADDRESS_BYTES) - 1);
+  return Math.max(0, Math.floor((freeAddressSpace() - WASM_ADDRESS_BYTES) / WORKER_ADDRESS_BYTES / 2) - 1);
 }

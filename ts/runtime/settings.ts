@@ -1,26 +1,54 @@
 import { threadPlatform } from '#threads';
-import { checkOptions, is } from './options.ts';
+import { type Check, checkOptions, is } from './options.ts';
 
 export interface Settings {
   /** Default: all cores that the process may use. With 0, or where there is no Worker, the work runs in place. */
   threads?: number;
   /** A self-hosted copy of `veilset/worker`, for a policy that forbids `blob:` workers. */
   workerUrl?: string | URL;
+  /**
+   * In Node: the URL of an HTTP proxy for clients to connect through, `'env'` to follow `HTTPS_PROXY`, `HTTP_PROXY`
+   * and `NO_PROXY`, or `''` for none. Default: none, or `'env'` under `NODE_USE_ENV_PROXY=1`. A browser uses its own.
+   */
+  proxy?: string;
 }
 
 const MAX_THREADS = 256;
 
 let settings: Readonly<Settings> = {};
 
-/** Sets how later runs use threads. Runs under way keep theirs. */
+const PROXY: Check = {
+  expected: "'env', or an http:// or https:// URL such as http://proxy.example:3128",
+  test: (value) => value === '' || value === 'env' || isHttpUrl(value),
+};
+
+let proxy: string | undefined;
+
+export function isHttpUrl(value: unknown): boolean {
+  try {
+    return typeof value === 'string' && /^https?:$/.test(new URL(value).protocol);
+  } catch {
+    return false;
+  }
+}
+
+/**
+ * Sets how later runs use threads, and how later connections are made. Those under way keep theirs.
+ *
+ * @example configure({ threads: 2, proxy: 'env' });
+ * @throws {PsiError} `INVALID_INPUT` for an unknown option or a wrong value.
+ */
 export function configure(options: Settings): void {
   const url = { expected: 'a URL', test: (value: unknown): boolean => value instanceof URL };
-  const checks = { threads: is.integer(0, MAX_THREADS), workerUrl: is.either(is.string, url) };
-  const next = { ...settings, ...checkOptions(options, checks) };
+  const checks = { threads: is.integer(0, MAX_THREADS), workerUrl: is.either(is.string, url), proxy: PROXY };
+  const next = { ...settings, proxy, ...checkOptions(options, checks) };
+  proxy = next.proxy;
   if (next.threads !== settings.threads || next.workerUrl !== settings.workerUrl) settings = next;
 }
 
-/** A new object after each change. */
+export const configuredProxy = (): string | undefined => proxy;
+
+/** A new object after each change that concerns the threads. */
 export const currentSettings = (): Readonly<Settings> => settings;
 
 /** How many workers may run: 0 means that the work runs in place. */

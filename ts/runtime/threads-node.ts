@@ -50,7 +50,7 @@ export const threadPlatform: ThreadPlatform = {
   },
 
   spawn(program, listener): Thread {
-    if (freeAddressSpace() < (starting.size + 1) * WORKER_ADDRESS_BYTES) {
+    if (freeAddressSpace() < (starting.size + 2) * WORKER_ADDRESS_BYTES) {
       throw keepLocal(new PsiError('LIMIT', `A worker thread could not start. ${ADDRESS_ADVICE}`));
     }
     const { Worker } = process.getBuiltinModule('node:worker_threads');

@@ -1,6 +1,6 @@
 // What the hot paths on random OTs share: two parties on one thread, and a floor from their symmetric work.
 
-import { ITERATION_GROUPS, USABLE_GROUPS } from '../../ts/blocks/random-ot/ferret-parameters.ts';
+import { INSTANCE, ITERATION_GROUPS } from '../../ts/blocks/random-ot/ferret-parameters.ts';
 import {
   type OtKind,
   type OtReceiver,
@@ -23,9 +23,9 @@ export interface Work {
 /** Both sides' work for one OT. */
 export function otWork(kind: OtKind): Work {
   if (kind !== SILENT) return { hashes: 3, streamBytes: (16 / kind) * (2 ** (kind + 1) - 1) };
-  // A tree has 1,026 hashes for 2,048 leaves, and 256 bytes of ChaCha8, at 8/20 of the work, give 12 rows.
-  const expanded = (2 * ITERATION_GROUPS) / USABLE_GROUPS;
-  return { hashes: 3 + (expanded * 1026) / 2048, streamBytes: (expanded * 256 * (8 / 20)) / 12 };
+  // A tree has 1,026 hashes for 2,048 leaves, and 256 bytes of ChaCha8, at 8/20 of the work, give 11.2 rows.
+  const expanded = (2 * ITERATION_GROUPS) / INSTANCE.usableGroups;
+  return { hashes: 3 + (expanded * 1026) / 2048, streamBytes: (expanded * 256 * (8 / 20)) / 11.2 };
 }
 
 export const describeWork = ({ hashes, streamBytes }: Work): string =>
@@ -50,5 +50,9 @@ export async function playBoth<A, B>(run: Run, first: Role<A>, second: Role<B>):
 }
 
 export function openOts(run: Run, kind: OtKind): Promise<[OtSender, OtReceiver, number]> {
-  return playBoth(run, openOtSender(run, [kind]), openOtReceiver(run, 0, 1, [kind]));
+  return playBoth(
+    run,
+    openOtSender(run, [kind]),
+    openOtReceiver(run, 0, { bandwidth: 1, peerIsFirstRelease: false }, [kind]),
+  );
 }

@@ -23,6 +23,7 @@ function trialsAt(sizes: Sizes, { link, bandwidth }: (typeof LINKS)[keyof typeof
     senderSize: sizes.sender,
     receiverSize: sizes.receiver,
     bandwidth,
+    peerIsFirstRelease: false,
     mutual: false,
     agreed: undefined,
   };

@@ -1,4 +1,4 @@
-import { openOtReceiver, openOtSender } from '../../ts/blocks/random-ot/index.ts';
+import { openOtReceiver, openOtSender, WEAK_SILENT } from '../../ts/blocks/random-ot/index.ts';
 import { runRoles } from '../support/roles.ts';
 
 export const bitAt = (bits, i) => (bits[i >> 3] >> (i & 7)) & 1;
@@ -26,7 +26,12 @@ export function overOt(sender, receiver, kind = 2) {
       return copyOf(yield* sender(run, yield* openOtSender(run, [kind])));
     },
     async function* (run) {
-      return copyOf(yield* receiver(run, yield* openOtReceiver(run, 0, 100, [kind])));
+      return copyOf(
+        yield* receiver(
+          run,
+          yield* openOtReceiver(run, 0, { bandwidth: 100, peerIsFirstRelease: kind === WEAK_SILENT }, [kind]),
+        ),
+      );
     },
   );
 }

@@ -9,9 +9,9 @@ KERNEL void compare_write_table(const u8* zero_pads, const u8* one_pads, u32 dig
 KERNEL void compare_read_table(const u8* pads, u32 digit_bits, u32 digit, u32 first_tile, u32 groups,
                                const void* shares, const void* row_pads, const void* table,
                                void* next_shares);
-KERNEL void silent_expand_sender(const u8* key, const u8* delta, const u8* base, u32 serial, u32 count,
+KERNEL void silent_expand_sender(const u8* key, const u8* delta, const u8* base, u32 secret_bits, u32 serial, u32 count,
                                  u32 bits, void* leaves, u8* message, u8* zero, u8* one);
-KERNEL void silent_expand_receiver(const u8* key, const u8* base_choices, const u8* base, u32 serial,
+KERNEL void silent_expand_receiver(const u8* key, const u8* base_choices, const u8* base, u32 secret_bits, u32 serial,
                                    u32 count, u32 bits, void* leaves, const u8* message, u8* choices,
                                    u8* pads);
 
@@ -38,14 +38,15 @@ void tables(FuzzedDataProvider& input) {
 
 // Zeros on both sides are a correlated base, whatever delta is.
 void silent(FuzzedDataProvider& input) {
-  static const Buffer base(16 * 143'920), base_choices(143'920 / 8), leaves(16 * 8192);
+  static const Buffer base(16 * 274'992), base_choices(274'992 / 8), leaves(16 * 8192);
   const u32 bytes = input.ConsumeIntegralInRange<u32>(0, 64), bits = bytes == 0 ? 1 : 8 * bytes;
   const u32 count = input.ConsumeIntegralInRange<u32>(1, 40) * (bits == 1 ? 8 : 1);
+  const u32 secret_bits = input.ConsumeIntegralInRange<u32>(17, 18);
   const u32 serial = input.ConsumeIntegral<u32>();
   const Buffer key = some_bytes(input, 32), delta = some_bytes(input, 16), message(4 * 15 * 16);
   const Buffer zero(count * bits / 8), one(zero.size), pads(zero.size), choices((count + 7) / 8);
-  silent_expand_sender(key, delta, base, serial, count, bits, leaves, message, zero, one);
-  silent_expand_receiver(key, base_choices, base, serial, count, bits, leaves, message, choices, pads);
+  silent_expand_sender(key, delta, base, secret_bits, serial, count, bits, leaves, message, zero, one);
+  silent_expand_receiver(key, base_choices, base, secret_bits, serial, count, bits, leaves, message, choices, pads);
   for (u32 at = 0; at < count * bits; at++)
     require(bit_at(pads, at) == bit_at(bit_at(choices, at / bits) ? one : zero, at));
 }

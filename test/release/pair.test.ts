@@ -1,6 +1,9 @@
 // Every operation and method of the first release, with it on either side.
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { failureCode, names, ROLES } from './releases.ts';
+import { SILENT, WEAK_SILENT } from '../../ts/blocks/random-ot/index.ts';
+import { MESSAGE_NAMES } from '../support/message-names.ts';
+import { messagesOf, recording } from '../support/roles.ts';
+import { failureCode, first, names, ROLES, today } from './releases.ts';
 
 // n020 to n029 are common. The sender's keys have their numbers as values.
 const SENT = names(30);
@@ -107,5 +110,37 @@ describe.each(ROLES)('%s', (_, sending, receiving) => {
   ])('%o against %o is a mismatch on both sides', async (ofSender, ofReceiver) => {
     const codes = await Promise.all(start('intersection', {}, ofSender, ofReceiver).map(failureCode));
     expect(codes).toEqual(['MISMATCH', 'MISMATCH']);
+  });
+});
+
+describe('on a link so slow that silent OT pays', () => {
+  const keys = names(40_000);
+  const kindsSentOn = ({ frames }) =>
+    messagesOf(frames)
+      .filter(({ tag }) => MESSAGE_NAMES.get(tag) === 'ot.kind')
+      .map(({ bytes }) => bytes[0]);
+
+  it.each([
+    ['today', 'silent', today, SILENT],
+    ['the first release', 'ot', first, 8],
+  ])("today's predicate with %s runs by %s", async (_, method, peer, kind) => {
+    const [a, b] = today.channelPair().map(recording);
+    const [, { stats, matches }] = await Promise.all([
+      peer.predicate.send(a, keys, { values: { spend: [...keys.keys()] } }),
+      today.predicate.receive(b, keys, { where: { spend: { lt: 7 } }, bandwidth: 0.1 }),
+    ]);
+    expect([stats.method, matches.length, kindsSentOn(b)]).toEqual([method, 7, [kind]]);
+  });
+
+  it.each([
+    ['today takes OT extension', today, first, 8],
+    ['the first release takes its own silent OT, and is served', first, today, WEAK_SILENT],
+  ])('for a switching network, %s', async (_, choosing, other, kind) => {
+    const [a, b] = today.channelPair().map(recording);
+    const [, { count }] = await Promise.all([
+      choosing.cardinality.send(a, keys, { method: 'switching', bandwidth: 0.1 }),
+      other.cardinality.receive(b, keys),
+    ]);
+    expect([count, kindsSentOn(a)]).toEqual([40_000, [kind]]);
   });
 });

@@ -1,21 +1,21 @@
 import { describe, expect, test } from 'vitest';
 import {
-  BASE_GROUPS,
-  BASE_OTS,
   GROUP_OTS,
+  INSTANCE,
   ITERATION_GROUPS,
-  SECRET_OTS,
-  USABLE_GROUPS,
+  WEAK_INSTANCE,
 } from '../../ts/blocks/random-ot/ferret-parameters.ts';
 import {
   announceKind,
   drawChosen,
   EXTENSIONS,
   KINDS,
+  kindsFor,
   learnKind,
   offerChoice,
   SILENT,
   transferCost,
+  WEAK_SILENT,
 } from '../../ts/blocks/random-ot/index.ts';
 import { bias, bitAt, open, overOt } from '../compare/shares.ts';
 import { seededBytes } from '../support/random.ts';
@@ -79,46 +79,59 @@ describe.each([2, SILENT])('OTs of kind %i', (kind) => {
   });
 });
 
-test('an iteration stays within the rated instance, and yields the next one its base', () => {
-  expect(SECRET_OTS).toBe(2 ** 17);
+test('an iteration stays within the estimated instance, and yields the next one its base', () => {
+  expect(INSTANCE).toEqual({ secretBits: 18, baseOts: 274_992, usableGroups: 258 });
+  expect(WEAK_INSTANCE).toEqual({ secretBits: 17, baseOts: 143_920, usableGroups: 274 });
   expect(GROUP_OTS / 4).toBe(2_396_160 / 1170);
   expect(ITERATION_GROUPS * GROUP_OTS).toBeLessThanOrEqual(2_396_160);
-  expect(BASE_GROUPS * GROUP_OTS).toBeGreaterThanOrEqual(BASE_OTS);
+  for (const { baseOts, usableGroups } of [INSTANCE, WEAK_INSTANCE])
+    expect((ITERATION_GROUPS - usableGroups) * GROUP_OTS).toBeGreaterThanOrEqual(baseOts);
 });
 
-test('silent OT holds across iterations, with fresh pads and unbiased choices, at the traffic that the model gives', async () => {
-  const iteration = USABLE_GROUPS * GROUP_OTS;
-  const draws = [
-    [20_000, 64],
-    [iteration, 1],
-    [20_000, 64],
-    [iteration, 1],
-    [20_000, 64],
-  ];
-  const { results, bytes } = await drawAll(SILENT, draws);
-  const [sent, received] = results;
-  for (const [at, { choices, pads }] of received.entries()) {
-    expect(Buffer.compare(pads, select(sent[at], choices, draws[at][1]).chosen)).toBe(0);
-    expect(bias(choices)).toBeLessThan(6);
-  }
-  expect(bias(open(received[1].choices, received[3].choices))).toBeLessThan(6);
-  const pads = [0, 2, 4].flatMap((at) => [...new BigUint64Array(sent[at].zero.buffer)]);
-  expect(new Set(pads).size).toBe(pads.length);
+test.each([
+  [SILENT, INSTANCE],
+  [WEAK_SILENT, WEAK_INSTANCE],
+])(
+  'silent OT of kind %i holds across iterations, with fresh pads and unbiased choices, at the traffic that the model gives',
+  async (kind, { usableGroups }) => {
+    const iteration = usableGroups * GROUP_OTS;
+    const draws = [
+      [20_000, 64],
+      [iteration, 1],
+      [20_000, 64],
+      [iteration, 1],
+      [20_000, 64],
+    ];
+    const { results, bytes } = await drawAll(kind, draws);
+    const [sent, received] = results;
+    for (const [at, { choices, pads }] of received.entries()) {
+      expect(Buffer.compare(pads, select(sent[at], choices, draws[at][1]).chosen)).toBe(0);
+      expect(bias(choices)).toBeLessThan(6);
+    }
+    expect(bias(open(received[1].choices, received[3].choices))).toBeLessThan(6);
+    const pads = [0, 2, 4].flatMap((at) => [...new BigUint64Array(sent[at].zero.buffer)]);
+    expect(new Set(pads).size).toBe(pads.length);
 
-  const total = 2 * iteration + 60_000;
-  expect((bytes + total / 8) / transferCost(total, 100, [SILENT]).bytes).toBeCloseTo(1, 1);
-});
+    const total = 2 * iteration + 60_000;
+    expect((bytes + total / 8) / transferCost(total, 100, [kind]).bytes).toBeCloseTo(1, 1);
+  },
+);
 
-const agree = (count, bandwidth, offered = KINDS) =>
+const agree = (count, bandwidth, offered = KINDS, peerIsFirstRelease = false) =>
   runRoles(
     () => learnKind(offered),
-    () => announceKind(count, bandwidth, KINDS),
+    () => announceKind(count, bandwidth, kindsFor({ bandwidth, peerIsFirstRelease })),
   );
 
 test('silent OT is chosen for many OTs on a slow link, and not for few', async () => {
   expect((await agree(2 ** 24, 100)).results).toEqual([SILENT, SILENT]);
   expect((await agree(2 ** 12, 100)).results).not.toContain(SILENT);
   expect((await agree(2 ** 12, 10_000)).results).toEqual([2, 2]);
+});
+
+test('with a peer of the first release, OT extension is chosen however slow the link', async () => {
+  for (const bandwidth of [0.1, 100, 10_000])
+    expect(EXTENSIONS).toContain((await agree(2 ** 28, bandwidth, KINDS, true)).results[0]);
 });
 
 test('a sender refuses a kind that it did not offer', async () => {

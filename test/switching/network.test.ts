@@ -145,7 +145,7 @@ async function expectShares(shape: NetworkShape, rows: Uint8Array, kind: OtKind 
       const settings = await route(run, permutation, outputs);
       return (yield* chooseRows(
         run,
-        yield* openOtReceiver(run, count, 100, [kind]),
+        yield* openOtReceiver(run, count, { bandwidth: 100 }, [kind]),
         shape,
         settings,
       )).slice();
@@ -186,7 +186,7 @@ describe('oblivious switching', () => {
     async (kind) => {
       const shape = { inputs: 1201, outputs: 900, width: 512, added: 1 };
       const bytes = await expectShares(shape, seededBytes(3, 1201 * 512), kind);
-      expect(bytes).toBeLessThan(switchCount(1201, 900) * (512 + 8) + (kind === SILENT ? 650_000 : 30_000));
+      expect(bytes).toBeLessThan(switchCount(1201, 900) * (512 + 8) + (kind === SILENT ? 1_200_000 : 30_000));
     },
   );
 });

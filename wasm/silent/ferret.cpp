@@ -3,22 +3,21 @@
 #include <algorithm>
 #include <string_view>
 
-#include "common/chacha.hpp"
+#include "silent/matrix.hpp"
 #include "silent/trees.hpp"
 
 namespace silent {
 namespace {
 
-constexpr u32 secret_bits = 17;
-constexpr u32 secret_blocks = 1 << secret_bits;
-constexpr u32 row_weight = 10;
 constexpr u32 group_ots = 4 * leaf_count;
 constexpr u32 iteration_groups = 292;
-// The matrix and its key are public, so its stream need only be free of structure.
-constexpr u32 matrix_rounds = 8;
 constexpr u32 unhashed = 0;
-[[maybe_unused]] constexpr u32 base_ots = secret_blocks + iteration_groups * Group::base_ots;
 
+// The secret has 2^18 places, or the first release's 2^17.
+constexpr bool is_secret_size(u32 secret_bits) { return secret_bits == 17 || secret_bits == 18; }
+[[maybe_unused]] constexpr u32 base_ots(u32 secret_bits) {
+  return (1 << secret_bits) + iteration_groups * Group::base_ots;
+}
 constexpr bool is_pad_length(u32 bits) { return bits == 1 || (bits % 8 == 0 && bits <= 512); }
 [[maybe_unused]] constexpr u32 pad_bytes(u32 count, u32 bits) {
   return bits == unhashed ? count * block_bytes : ceil_div(count * bits, 8);
@@ -53,26 +52,26 @@ struct Part {
 
 class Expansion {
  public:
-  Expansion(const u8* key, const u8* base, u32 bits)
+  Expansion(const u8* key, const u8* base, u32 secret_bits, u32 bits)
       : tree_key_(Subkey(key, "trees").bytes),
         pad_key_(Subkey(key, "pads").bytes),
-        matrix_(key, "matrix"),
+        matrix_key_(key, "matrix"),
         base_(base),
+        secret_bits_(secret_bits),
         bits_(bits) {}
 
   Group trees(const Part& part) const {
-    return {tree_key_, part.serial, base_, secret_blocks + part.serial % iteration_groups * Group::base_ots};
+    const u32 first_base = (1 << secret_bits_) + part.serial % iteration_groups * Group::base_ots;
+    return {tree_key_, part.serial, base_, first_base};
   }
 
   // Adds the product of the matrix and the secret to the leaves. Calls visit(leaf, columns) with the places
   // in the secret of each leaf's four OTs.
   template <class Visit>
   void encode(const Part& part, Node* leaves, Visit visit) const {
-    constexpr u32 leaves_a_quad = 3;
-    u32 drawn[leaves_a_quad][4 * row_weight];
+    Columns stream(matrix_key_.bytes, secret_bits_, part.serial);
     for (u32 leaf = 0; leaf < part.leaves(); ++leaf) {
-      if (leaf % leaves_a_quad == 0) draw_columns(part.serial, leaf / leaves_a_quad, drawn);
-      const u32* columns = drawn[leaf % leaves_a_quad];
+      const u32* columns = stream.next_leaf();
       Node sums{};
       // Unrolled further, V8 would load all the blocks first, and spill them.
 #pragma unroll 2
@@ -108,6 +107,8 @@ class Expansion {
     } else if (bits_ == 1) {
       hash_each.operator()<4>(
           [&](u32 leaf, const u32x4* pads) { put_nibble(pads[0], leaf, out + part.first / 8); });
+    } else if (bits_ == 16) {
+      hash_each.operator()<4>(rows_of(2));
     } else if (bits_ == 64) {
       hash_each.operator()<4>(rows_of(8));
     } else {
@@ -116,23 +117,11 @@ class Expansion {
   }
 
  private:
-  // Fifteen words of a block give two columns each, with two more bits from the sixteenth.
-  void draw_columns(u32 serial, u32 index, void* columns) const {
-    constexpr u32 mask = secret_blocks - 1;
-    u32x4 words[16];
-    chacha::four_blocks<matrix_rounds>(matrix_.bytes, serial, 4 * index, words);
-    auto* out = static_cast<u8*>(columns);
-#pragma unroll
-    for (u32 w = 0; w < 15; ++w) {
-      store(out + 32 * w, words[w] & mask);
-      store(out + 32 * w + 16, (words[w] >> secret_bits | words[15] >> 2 * w << (32 - secret_bits)) & mask);
-    }
-  }
-
   blake3::Key tree_key_;
   blake3::Key pad_key_;
-  Subkey matrix_;
+  Subkey matrix_key_;
   const u8* base_;
+  u32 secret_bits_;
   u32 bits_;
 };
 
@@ -142,13 +131,13 @@ class Expansion {
 // `bits` bits: one, or whole bytes up to 64. With `unhashed`, `zero` takes the blocks, and `one` is left out.
 KERNEL void silent_expand_sender(IN(blake3::key_bytes) const u8* key,
                                  SECRET IN(block_bytes) const u8* delta,
-                                 SECRET IN(base_ots * block_bytes) const u8* base, u32 serial,
-                                 u32 count, u32 bits, SCRATCH(leaf_count) Node* leaves,
-                                 OUT(tree_bytes(count)) u8* message,
+                                 SECRET IN(base_ots(secret_bits) * block_bytes) const u8* base,
+                                 u32 secret_bits, u32 serial, u32 count, u32 bits,
+                                 SCRATCH(leaf_count) Node* leaves, OUT(tree_bytes(count)) u8* message,
                                  SECRET OUT(pad_bytes(count, bits)) u8* zero,
                                  SECRET OPTIONAL OUT(pad_bytes(count, bits)) u8* one) {
-  ASSERT(is_pad_length(bits) && (one || bits == unhashed));
-  const Expansion expansion(key, base, bits);
+  ASSERT(is_secret_size(secret_bits) && is_pad_length(bits) && (one || bits == unhashed));
+  const Expansion expansion(key, base, secret_bits, bits);
   const Node offset = Node::read(delta, 0);
   for (u32 first = 0; first < count; first += group_ots, message += Group::message_bytes) {
     const Part part{serial++, first, std::min(group_ots, count - first)};
@@ -160,15 +149,14 @@ KERNEL void silent_expand_sender(IN(blake3::key_bytes) const u8* key,
 }
 
 // The receiver's choices are the same product over the base's choices, plus the noise.
-KERNEL void silent_expand_receiver(IN(blake3::key_bytes) const u8* key,
-                                   SECRET IN(ceil_div(base_ots, 8)) const u8* base_choices,
-                                   SECRET IN(base_ots * block_bytes) const u8* base, u32 serial,
-                                   u32 count, u32 bits, SCRATCH(leaf_count) Node* leaves,
-                                   IN(tree_bytes(count)) const u8* message,
-                                   SECRET OUT(ceil_div(count, 8)) u8* choices,
-                                   SECRET OUT(pad_bytes(count, bits)) u8* pads) {
-  ASSERT(is_pad_length(bits));
-  const Expansion expansion(key, base, bits);
+KERNEL void silent_expand_receiver(
+    IN(blake3::key_bytes) const u8* key,
+    SECRET IN(ceil_div(base_ots(secret_bits), 8)) const u8* base_choices,
+    SECRET IN(base_ots(secret_bits) * block_bytes) const u8* base, u32 secret_bits, u32 serial,
+    u32 count, u32 bits, SCRATCH(leaf_count) Node* leaves, IN(tree_bytes(count)) const u8* message,
+    SECRET OUT(ceil_div(count, 8)) u8* choices, SECRET OUT(pad_bytes(count, bits)) u8* pads) {
+  ASSERT(is_secret_size(secret_bits) && is_pad_length(bits));
+  const Expansion expansion(key, base, secret_bits, bits);
   for (u32 first = 0; first < count; first += group_ots, message += Group::message_bytes) {
     const Part part{serial++, first, std::min(group_ots, count - first)};
     const u32x4 noisy = expansion.trees(part).rebuild(base_choices, message, leaves);

@@ -1,9 +1,8 @@
-// Ferret's instance of learning parity with regular noise. The kernels hold the same numbers.
+// Ferret's instances of learning parity with regular noise. The kernels hold the same numbers.
 //
-// emp-ot rates 2,396,160 samples of dimension 2^17, with ten places a sample and 1,170 noisy ones, at
-// about 128 bits. An iteration here uses the first 1,168 of those 1,170 blocks, which can only be harder.
+// An iteration has 2,392,064 samples, with ten places a sample and one noisy sample in each 2,048.
+// docs/internals/silent-ot.md gives the attacks by which the dimension is chosen.
 
-export const SECRET_OTS = 1 << 17;
 export const TREE_DEPTH = 11;
 
 /** A group is four trees, each with one noisy leaf. */
@@ -12,12 +11,24 @@ export const GROUP_OTS = 4 << TREE_DEPTH;
 export const GROUP_MESSAGE_BYTES = 4 * (TREE_DEPTH + 4) * 16;
 export const ITERATION_GROUPS = 292;
 
-/** What an iteration consumes: the secret, and one OT for each level of each tree. */
-export const BASE_OTS = SECRET_OTS + ITERATION_GROUPS * 4 * TREE_DEPTH;
-
-/** An iteration's last groups are the next one's base, and the others are handed out. */
-export const BASE_GROUPS = Math.ceil(BASE_OTS / GROUP_OTS);
-export const USABLE_GROUPS = ITERATION_GROUPS - BASE_GROUPS;
-
 /** SoftSpokenOT's setting for the first base. */
 export const BASE_FIELD_BITS = 4;
+
+export interface Instance {
+  /** The secret has 2^secretBits places. */
+  readonly secretBits: number;
+  /** What an iteration consumes: the secret, and one OT for each level of each tree. */
+  readonly baseOts: number;
+  /** An iteration hands out this many groups. The others are the next one's base. */
+  readonly usableGroups: number;
+}
+
+function instanceOf(secretBits: number): Instance {
+  const baseOts = 2 ** secretBits + ITERATION_GROUPS * 4 * TREE_DEPTH;
+  return { secretBits, baseOts, usableGroups: ITERATION_GROUPS - Math.ceil(baseOts / GROUP_OTS) };
+}
+
+/** The best known attack takes an estimated 2^155 steps. */
+export const INSTANCE: Instance = /* @__PURE__ */ instanceOf(18);
+/** The only one that the first release has. The same attack takes an estimated 2^83 to 2^97 steps. */
+export const WEAK_INSTANCE: Instance = /* @__PURE__ */ instanceOf(17);

@@ -6,7 +6,7 @@ import { expect, message, type Role, send } from '../../wire/index.ts';
 import { bitRange, bytesForBits } from '../bits.ts';
 import { BLOCK_BYTES, NO_OFFSET, padsOf, softSpokenReceiver, softSpokenSender } from '../ot/index.ts';
 import { Iterations, type Span } from './ferret-iterations.ts';
-import { BASE_FIELD_BITS, BASE_OTS, GROUP_OTS } from './ferret-parameters.ts';
+import { BASE_FIELD_BITS, GROUP_OTS, type Instance } from './ferret-parameters.ts';
 import type { Drawn, OtReceiver, OtSender, Pads } from './source.ts';
 
 const Trees = message.raw('silent.trees');
@@ -41,17 +41,17 @@ function recycler(run: Run): {
 
 /** The numbers that both kernels take, and where their results go, for a batch of a span. */
 function batchOf(
-  { serial, start, end }: Span,
+  { secretBits, serial, start, end }: Span,
   offset: number,
   bits: number,
 ): {
-  batch: { serial: number; count: number; bits: number };
+  batch: { secretBits: number; serial: number; count: number; bits: number };
   part(all: Uint8Array, width?: number): Uint8Array;
 } {
   const first = start + offset;
   const count = Math.min(BATCH, end - first);
   return {
-    batch: { serial: serial + offset / GROUP_OTS, count, bits },
+    batch: { secretBits, serial: serial + offset / GROUP_OTS, count, bits },
     part: (all, width = bits || BLOCK_BITS) => bitRange(all, first * width, (first + count) * width),
   };
 }
@@ -69,10 +69,10 @@ async function stretch(
   return pads;
 }
 
-export async function* silentSender(run: Run): Role<OtSender> {
+export async function* silentSender(run: Run, instance: Instance): Role<OtSender> {
   const extension = yield* softSpokenSender(run, BASE_FIELD_BITS);
   const { delta, hashKey } = extension;
-  const { blocks } = yield* extension.extend(BASE_OTS, 'random');
+  const { blocks } = yield* extension.extend(instance.baseOts, 'random');
 
   async function* expand(span: Span, bits: number, zero: Uint8Array, one?: Uint8Array): Role {
     const batches = run.batches(span.end - span.start, BATCH, (offset) => {
@@ -90,7 +90,7 @@ export async function* silentSender(run: Run): Role<OtSender> {
     for await (const { message: trees } of batches) yield* send(Trees, trees);
   }
 
-  const iterations = new Iterations(run, [blocks], (span, [next]) => expand(span, UNHASHED, next));
+  const iterations = new Iterations(run, instance, [blocks], (span, [next]) => expand(span, UNHASHED, next));
 
   const { allocate, recycle } = recycler(run);
 
@@ -111,10 +111,10 @@ export async function* silentSender(run: Run): Role<OtSender> {
   return { isSilent: true, draw, recycle };
 }
 
-export async function* silentReceiver(run: Run): Role<OtReceiver> {
+export async function* silentReceiver(run: Run, instance: Instance): Role<OtReceiver> {
   const extension = yield* softSpokenReceiver(run, BASE_FIELD_BITS);
   const { hashKey } = extension;
-  const base = yield* extension.extend(BASE_OTS);
+  const base = yield* extension.extend(instance.baseOts);
 
   async function* expand(span: Span, bits: number, choices: Uint8Array, pads: Uint8Array): Role {
     const pipeline = new Pipeline(run);
@@ -130,7 +130,7 @@ export async function* silentReceiver(run: Run): Role<OtReceiver> {
     await pipeline.drain();
   }
 
-  const iterations = new Iterations(run, [base.choices, base.blocks], (span, [choices, blocks]) =>
+  const iterations = new Iterations(run, instance, [base.choices, base.blocks], (span, [choices, blocks]) =>
     expand(span, UNHASHED, choices, blocks),
   );
 

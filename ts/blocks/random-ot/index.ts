@@ -5,11 +5,14 @@ export {
   announceKind,
   EXTENSIONS,
   KINDS,
+  kindsFor,
   learnKind,
   type OtKind,
+  type OtLink,
   openOtReceiver,
   openOtSender,
   SILENT,
   transferCost,
+  WEAK_SILENT,
 } from './kinds.ts';
 export type { Drawn, OtReceiver, OtSender, Pads } from './source.ts';

@@ -4,7 +4,7 @@ import type { Method, Outcome, Session } from '../session/index.ts';
 /** What a permuted characteristic needs of a session. */
 export type Setting = Pick<
   Session<unknown>,
-  'run' | 'seed' | 'method' | 'senderSize' | 'receiverSize' | 'bandwidth'
+  'run' | 'seed' | 'method' | 'senderSize' | 'receiverSize' | 'bandwidth' | 'peerIsFirstRelease'
 >;
 
 /**

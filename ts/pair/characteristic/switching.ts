@@ -7,7 +7,7 @@ import { receiveEquality, sendEquality } from '../../blocks/equality/index.ts';
 import { forEachIndex } from '../../blocks/loop.ts';
 import { type Programming, programOprf, queryOprf, storeShape } from '../../blocks/okvs/index.ts';
 import { OT_SETUP } from '../../blocks/ot/index.ts';
-import { openOtReceiver, openOtSender, transferCost } from '../../blocks/random-ot/index.ts';
+import { kindsFor, openOtReceiver, openOtSender, transferCost } from '../../blocks/random-ot/index.ts';
 import { xorAndWipe } from '../../blocks/rows.ts';
 import {
   chooseRows,
@@ -45,7 +45,7 @@ async function programming(setting: Setting): Promise<Programming> {
 }
 
 async function* send(setting: Setting, digests: Uint8Array): Role<Uint32Array> {
-  const { run, senderSize: count, bandwidth } = setting;
+  const { run, senderSize: count } = setting;
   const shape = networkShape(count);
   const { inputs: bins, width } = shape;
 
@@ -62,7 +62,7 @@ async function* send(setting: Setting, digests: Uint8Array): Role<Uint32Array> {
   const hinted = run.secret(yield* queryOprf(run, await programming(setting), digests, table));
 
   // Steps 7 to 9.
-  const ots = yield* openOtReceiver(run, switchCount(bins, count), bandwidth);
+  const ots = yield* openOtReceiver(run, switchCount(bins, count), setting);
   const shares = yield* chooseRows(run, ots, shape, await routing);
   const shuffled = await gatherRows(run, { data: hinted, count, width }, order);
   yield* sendEquality(run, { count, width }, run.secret(await xorAndWipe(run, shares, shuffled)));
@@ -90,11 +90,12 @@ async function* receive(setting: Setting, digests: Uint8Array): Role<Outcome<Uin
   return known(run.secret(yield* receiveEquality(run, { count, width }, shares)));
 }
 
-function cost({ senderSize, receiverSize, bandwidth }: Plan<unknown>): Cost {
+function cost(plan: Plan<unknown>): Cost {
+  const { senderSize, receiverSize, bandwidth } = plan;
   const { inputs: bins, width } = networkShape(senderSize);
   const switches = switchCount(bins, senderSize);
   const { shards, columns } = storeShape(receiverSize, width);
-  const ots = transferCost(switches, bandwidth);
+  const ots = transferCost(switches, bandwidth, kindsFor(plan));
   const oprfRows = bins + senderSize;
   const values = switches + shards * columns + senderSize;
   return {

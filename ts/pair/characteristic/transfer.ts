@@ -22,7 +22,7 @@ export async function* offerRows(
 ): Role<void> {
   if (count === 0) return;
   const ots = yield* openOtSender(run);
-  const source = { data: run.share(rows), count, width };
+  const source = { data: run.share(rows), count: rows.length / width, width };
   yield* sendCorrections(run, ots, { phase: PHASE, count, bytes: width }, async (round, flips, zero, one) =>
     xorAndWipe(
       run,
@@ -35,13 +35,14 @@ export async function* offerRows(
 
 /** Row i of the result is the sender's where bit i of `wanted` is set, and random elsewhere. */
 export async function* takeRows(
-  { run, senderSize: count, bandwidth }: Setting,
+  setting: Setting,
   wanted: Uint8Array,
   width: number,
 ): Role<Rows & { data: Uint8Array }> {
+  const { run, senderSize: count } = setting;
   const data = run.secret(new Uint8Array(count * width));
   if (count === 0) return { data, count, width };
-  const ots = yield* openOtReceiver(run, count, bandwidth);
+  const ots = yield* openOtReceiver(run, count, setting);
   const transfers = { phase: PHASE, count, bytes: width };
   yield* receiveCorrections(run, ots, transfers, wanted, async ({ start }, _choices, pads, sealed) => {
     const opened = await xorAndWipe(run, pads, sealed);

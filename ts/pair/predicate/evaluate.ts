@@ -74,10 +74,10 @@ export async function* evaluateBounds(
   session: Session<Agreed>,
   tests: BoundTests,
 ): Role<{ shares: Uint8Array; ots: OtReceiver }> {
-  const { run, agreed, method, bandwidth } = session;
+  const { run, agreed, method } = session;
   const layout = { rows: rowCount(session), digitBits: bestDigitBits(method, session) };
   yield* send(Digits, { bits: layout.digitBits });
-  const ots = yield* openOtReceiver(run, otCount(agreed, layout), bandwidth, otKinds(method).comparing);
+  const ots = yield* openOtReceiver(run, otCount(agreed, layout), session, otKinds(method).comparing);
   const verdicts = yield* compareBounds(run, ots, tests, layout);
   return { shares: yield* combine(session, gatesOfReceiver(run, ots), verdicts), ots };
 }

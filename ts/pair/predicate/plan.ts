@@ -3,14 +3,21 @@
 import { binCount } from '../../blocks/bins/index.ts';
 import { comparisonCost, DIGIT_BITS, type Layout, planeBytes } from '../../blocks/compare/index.ts';
 import { type Cost, quickest } from '../../blocks/cost.ts';
-import { EXTENSIONS, KINDS, type OtKind, SILENT, transferCost } from '../../blocks/random-ot/index.ts';
+import {
+  EXTENSIONS,
+  KINDS,
+  type OtKind,
+  SILENT,
+  transferCost,
+  WEAK_SILENT,
+} from '../../blocks/random-ot/index.ts';
 import { kkrt } from '../intersection/kkrt.ts';
 import type { Method, Plan } from '../session/index.ts';
 import type { Agreed } from './terms.ts';
 
 /** The kinds of OT that a method allows for comparing, and for masking where that needs a source of its own. */
 export function otKinds(method: string): { comparing: readonly OtKind[]; masking: readonly OtKind[] } {
-  if (method === 'silent') return { comparing: [SILENT], masking: KINDS };
+  if (method === 'silent') return { comparing: [SILENT, WEAK_SILENT], masking: KINDS };
   return { comparing: EXTENSIONS, masking: EXTENSIONS };
 }
 
@@ -50,7 +57,11 @@ export function bestDigitBits(method: string, plan: Plan<Agreed>): number {
 
 const methodNamed = (name: string): Method<Agreed> => ({
   maxItems: 2 ** 24,
-  cost: (plan) => costOf(name, plan, bestDigitBits(name, plan)),
+  cost(plan): Cost {
+    const cost = costOf(name, plan, bestDigitBits(name, plan));
+    // The first release's silent OT is weak, so with such a peer it is taken only where a side names it.
+    return name === 'silent' && plan.peerIsFirstRelease ? { ...cost, bytes: Infinity } : cost;
+  },
 });
 
 export const METHODS: Record<string, Method<Agreed>> = {

@@ -40,11 +40,11 @@ export async function* sendWithWhere(session: Session<Agreed>, tests: BoundTests
 }
 
 export async function* receiveWithValues(session: Session<Agreed>, columns: readonly Column[]): Role<Found> {
-  const { run, method, bandwidth } = session;
+  const { run, method } = session;
   const bins = await fillBins(plain(session));
   const count = bins.table.length;
   const { shares } = yield* evaluateValues(session, columns, { indexes: bins.table, shift: 2 });
-  const ots = yield* openOtReceiver(run, count, bandwidth, otKinds(method).masking);
+  const ots = yield* openOtReceiver(run, count, session, otKinds(method).masking);
   const masks = yield* maskAsReceiver(run, ots, count, shares);
   const outputs = yield* receiveOprf(session, bins, MASK_BYTES);
   const tagKey = await deriveSeed(session, TAG_LABEL);

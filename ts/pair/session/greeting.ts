@@ -62,6 +62,7 @@ export interface Greeted<Agreed> {
   readonly seed: Uint8Array;
   readonly candidates: Methods<Agreed>;
   readonly bandwidth: number;
+  readonly peerIsFirstRelease: boolean;
 }
 
 /** The text reaches both sides, so it speaks of neither as "this one". */
@@ -145,7 +146,11 @@ export async function* greet<Agreed>(
     hasFairSeed: later !== undefined,
     demandsMalicious: demandsMalicious || later?.demandsMalicious === true,
   });
-  const settled = { candidates, bandwidth: Math.min(own.bandwidth, peer.bandwidth) };
+  const settled = {
+    candidates,
+    bandwidth: Math.min(own.bandwidth, peer.bandwidth),
+    peerIsFirstRelease: !later,
+  };
   const senderFirst = (ours: Uint8Array, theirs: Uint8Array): Uint8Array[] =>
     receives ? [theirs, ours] : [ours, theirs];
 

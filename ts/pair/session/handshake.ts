@@ -26,7 +26,7 @@ function parseTerms(text: string): unknown {
 /** Every limit is checked here, before any memory is taken for the peer's keys. */
 export async function* settle<Agreed>(
   { spec, receives, options }: Party<Agreed>,
-  { candidates, bandwidth }: Greeted<Agreed>,
+  { candidates, bandwidth, peerIsFirstRelease }: Greeted<Agreed>,
   size: number,
   terms: Terms,
 ): Role<Plan<Agreed> & { method: string }> {
@@ -50,7 +50,13 @@ export async function* settle<Agreed>(
   }
   const fitting = methodsThatFit(candidates, Math.max(size, peer.size));
   const [sender, receiver] = receives ? [peer, own] : [own, peer];
-  const sizes = { senderSize: sender.size, receiverSize: receiver.size, bandwidth, mutual };
+  const sizes = {
+    senderSize: sender.size,
+    receiverSize: receiver.size,
+    bandwidth,
+    peerIsFirstRelease,
+    mutual,
+  };
   const agreed = spec.agree?.(parseTerms(sender.terms), parseTerms(receiver.terms), sizes) as Agreed;
   const plan = { ...sizes, agreed };
 

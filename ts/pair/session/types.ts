@@ -81,6 +81,8 @@ export interface Sizes {
 export interface Plan<Agreed = undefined> extends Sizes {
   /** Mbit/s. */
   readonly bandwidth: number;
+  /** Such a peer has only the weak kind of silent OT. */
+  readonly peerIsFirstRelease: boolean;
   readonly mutual: boolean;
   readonly agreed: Agreed;
 }

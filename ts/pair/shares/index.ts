@@ -77,7 +77,7 @@ async function* sender(session: Session<Layout>, { columns }: Table): Role<Outco
 }
 
 async function* receiver(session: Session<Layout>): Role<Outcome<SharesResult>> {
-  const { run, keys, senderSize, bandwidth, agreed: layout } = session;
+  const { run, keys, senderSize, agreed: layout } = session;
   const characteristic = yield* receiveCharacteristic(session, keys.digests);
   const count = countBits(characteristic);
   const shape = networkShape(session, count);
@@ -85,7 +85,7 @@ async function* receiver(session: Session<Layout>): Role<Outcome<SharesResult>> 
 
   const selection = await drawSelection(run, senderSize, count, (row) => bitAt(characteristic, row));
   const routing = handled(route(run, selection, count));
-  const ots = yield* openOtReceiver(run, switchCount(senderSize, count), bandwidth);
+  const ots = yield* openOtReceiver(run, switchCount(senderSize, count), session);
   const shares = yield* chooseRows(run, ots, shape, await routing);
   const masks = randomBytes(shares.length);
   yield* send(Masks, masks);

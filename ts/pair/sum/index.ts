@@ -113,12 +113,12 @@ async function* sender(session: SumSession, columns: WideColumn[]): Role<Outcome
 }
 
 async function* receiver(session: SumSession): Role<Outcome<SumResult>> {
-  const { run, senderSize, bandwidth, agreed: columns } = session;
+  const { run, senderSize, agreed: columns } = session;
   const transfers = transfersOf(session);
   const characteristic = yield* receiveCharacteristic(session, session.keys.digests);
 
   const totals = run.allocate(transfers.bytes);
-  const ots = yield* openOtReceiver(run, senderSize, bandwidth);
+  const ots = yield* openOtReceiver(run, senderSize, session);
   yield* receiveCorrections(run, ots, transfers, characteristic, ({ count }, choices, pads, corrections) =>
     sumCollect(run, { choices, pads, corrections, count, columns: columns.length, totals }),
   );

@@ -64,7 +64,7 @@ async function membershipOf(
 }
 
 export async function* smallSide(session: Session, sides: Sides): Role<Learned> {
-  const { run, keys, bandwidth } = session;
+  const { run, keys } = session;
   const plan = yield* expect(Announcement, { atMost: PLAN_BYTES });
   checkPlan(plan, sides);
   const { shares, table } = yield* askMasked(session, plan);
@@ -82,7 +82,7 @@ export async function* smallSide(session: Session, sides: Sides): Role<Learned> 
 
   const selection = await drawSelection(run, inputs, count, (share) => keyOf(share) !== NONE);
   const chosen = selection.subarray(0, count);
-  const ots = yield* openOtReceiver(run, switchCount(inputs, count), bandwidth);
+  const ots = yield* openOtReceiver(run, switchCount(inputs, count), session);
   const switched = yield* chooseRows(run, ots, shape, await route(run, selection, count));
   const own = await gatherRows(run, { data: shares, count: inputs, width }, chosen);
   yield* sendEquality(run, { count, width }, run.secret(await xorAndWipe(run, switched, own)));

@@ -1,6 +1,12 @@
 // The entry 'veilset'. `#platform` resolves to Node's sockets and cache, or to the browser's.
 import { defaultCache, dial as dialSocket, openSocket } from '#platform';
-import { type Client, type ConnectOptions, connectWith } from './lookup/index.ts';
+import {
+  type Client,
+  type ConnectOptions,
+  connectWith,
+  type RecordClient,
+  type RecordConnectOptions,
+} from './lookup/index.ts';
 import type { Channel } from './runtime/index.ts';
 import type { Listener } from './wire/callers.ts';
 
@@ -14,6 +20,7 @@ export type {
   FilterCache,
   IntersectOptions,
   Limits,
+  RecordClient,
   SenderOptions,
 } from './lookup/types.ts';
 export { PsiError } from './runtime/errors.ts';
@@ -22,18 +29,42 @@ export type {
   Channel,
   Item,
   Key,
+  Kinds,
   Match,
   Normalize,
   Normalizer,
   Progress,
+  RecordMatch,
   RunOptions,
   Source,
   Stats,
 } from './runtime/types.ts';
 export { channelPair } from './wire/channel-pair.ts';
 
-/** Connects to a sender, at a `ws://` or `wss://` address or over a channel of your own. */
-export function connect(to: string | Channel, options?: ConnectOptions): Promise<Client> {
+/**
+ * Connects to a sender: at a `ws(s)://` or `http(s)://` address, at a path of the page's own server, or over a
+ * channel of your own.
+ *
+ * @example
+ * const client = await connect('/api/psi');
+ * const { matches } = await client.intersect(['ada@example.com']);
+ * @throws {PsiError} `CONNECTION` or `TIMEOUT` if the sender cannot be reached. `UNAUTHORIZED` if it refuses the token.
+ * `MISMATCH` or `VERIFICATION` if its set is not one that the options allow.
+ */
+export function connect(to: string | Channel, options?: ConnectOptions): Promise<Client>;
+/**
+ * Connects to a set of records, whose kinds of key `normalize` must name.
+ *
+ * @example
+ * const client = await connect('/api/psi', { normalize: { email: 'email', phone: 'phone' } });
+ */
+export function connect(to: string | Channel, options: RecordConnectOptions): Promise<RecordClient>;
+/** The first form again, since `ReturnType` and `Parameters` read the last. */
+export function connect(to: string | Channel, options?: ConnectOptions): Promise<Client>;
+export function connect(
+  to: string | Channel,
+  options?: ConnectOptions | RecordConnectOptions,
+): Promise<unknown> {
   return connectWith({ dial: dialSocket, defaultCache }, to, options);
 }
 

@@ -3,7 +3,7 @@ import type { Tuning } from '../../ts/lookup/methods/method.ts';
 import { ID_BYTES, PREFIX_END, Records } from '../../ts/lookup/set/records.ts';
 import { randomBytes, viewOf } from '../../ts/runtime/index.ts';
 
-export const TUNING: Tuning = { querySize: 1024, falsePositiveRate: 2 ** -40, sealedBytes: 0 };
+export const TUNING: Tuning = { querySize: 1024, falsePositiveRate: 2 ** -40, sealedBytes: 0, prefixBits: 0 };
 
 export function randomRecords(count: number): Records {
   const ids = randomBytes(count * ID_BYTES);

@@ -8,7 +8,7 @@ import {
   Sender,
   type SenderOptions,
 } from '../../ts/index.ts';
-import { memoryQuotaStore } from '../../ts/node/quota.ts';
+import { memoryQuotaStore } from '../../ts/lookup/service/quota.ts';
 import { predicate, shares, sum, union } from '../../ts/pair/index.ts';
 import { openTable, selectKeys } from '../../ts/table/index.ts';
 import { addresses, check } from '../harness/measure.ts';

@@ -2,10 +2,11 @@ import { powerCount, termCount } from '../../ts/blocks/fhe/index.ts';
 import { fheRepeatButterflies } from '../../ts/generated/kernels/probes.ts';
 import { fheClient } from '../../ts/lookup/methods/fhe/client.ts';
 import { partsOf } from '../../ts/lookup/methods/fhe/plan.ts';
-import { type FheTable, fheSender } from '../../ts/lookup/methods/fhe/sender.ts';
+import { fheSender } from '../../ts/lookup/methods/fhe/sender.ts';
+import type { FheTable } from '../../ts/lookup/methods/fhe/table.ts';
 import { ID_BYTES } from '../../ts/lookup/set/records.ts';
 import { type Run, withRun } from '../../ts/runtime/index.ts';
-import { channelPair, drive, Link, type Role } from '../../ts/wire/index.ts';
+import { both, channelPair, drive, Link } from '../../ts/wire/index.ts';
 import { randomRecords, TUNING } from '../cases/fhe-records.ts';
 import { check, fastest } from '../harness/measure.ts';
 import type { HotPath, Prepared } from './hot-path.ts';
@@ -30,17 +31,25 @@ async function floorMs(run: Run, table: FheTable): Promise<number> {
 
 function query(table: FheTable, ids: Uint8Array): Promise<void> {
   return withRun({}, async (run) => {
-    async function play<T>(link: Link, role: Role<T>): Promise<T> {
-      const result = await drive(link.main, role, run);
-      await link.main.end();
-      return result;
-    }
-    const [near, far] = channelPair().map((channel) => new Link(channel));
-    const offer = { size: 0, sealedBytes: 0, parameters: table.parameters };
+    const [near, far] = channelPair().map((channel) => new Link(channel).main);
+    const { parameters } = table;
+    const offer = {
+      size: 0,
+      sealedBytes: 0,
+      parameters,
+      version: '',
+      publicKey: '',
+      family: '',
+      sequence: 0,
+    };
     const [match] = await Promise.all([
-      play(near, fheClient.query(run, { offer, items: ITEMS, ids, maxDownloadBytes: Infinity })),
-      play(far, table.answer(run, ITEMS)),
+      fheClient.query(run, {
+        ...{ offer, items: ITEMS, ids, maxDownloadBytes: Infinity, callBytes: Infinity },
+        retrieve: async (call) => (await drive(near, both(call.request, call.answer(offer)), run))[1],
+      }),
+      drive(far, table.answer(run, ITEMS), run),
     ]);
+    await Promise.all([near.end(), far.end()]);
     check((await match()).positions.length === ITEMS, 'fhe');
   });
 }
@@ -52,7 +61,7 @@ export const path: HotPath = {
     'For each prime, a transform of every plaintext and ciphertext, and two products a coefficient, all at the cost of a butterfly in registers.',
   async prepare(run): Promise<Prepared> {
     const records = randomRecords(2 ** 20);
-    const table = (await fheSender.build(run, records, TUNING)) as FheTable;
+    const table = (await fheSender.build(run, { records, version: '' }, TUNING)) as FheTable;
     const ids = records.segments[0].slice(0, ITEMS * ID_BYTES);
     return { units: 1, work: () => query(table, ids), floorMs: () => floorMs(run, table) };
   },

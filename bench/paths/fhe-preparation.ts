@@ -1,7 +1,8 @@
 import { termCount } from '../../ts/blocks/fhe/index.ts';
 import { fheRepeatProducts } from '../../ts/generated/kernels/probes.ts';
 import { binsOf, type Plan, partsOf } from '../../ts/lookup/methods/fhe/plan.ts';
-import { buildTable, planLookup } from '../../ts/lookup/methods/fhe/sender.ts';
+import { planLookup } from '../../ts/lookup/methods/fhe/planner.ts';
+import { buildTable } from '../../ts/lookup/methods/fhe/table.ts';
 import type { Run } from '../../ts/runtime/index.ts';
 import { randomRecords, TUNING } from '../cases/fhe-records.ts';
 import { check, fastest } from '../harness/measure.ts';

@@ -7,8 +7,8 @@ import {
   unpackFresh,
 } from '../../ts/blocks/fhe/index.ts';
 import { configure, Sender } from '../../ts/index.ts';
-import type { FheTable } from '../../ts/lookup/methods/fhe/sender.ts';
-import { senderFromRecords } from '../../ts/lookup/service/assemble.ts';
+import { senderFromRecords } from '../../ts/lookup/assemble.ts';
+import type { FheTable } from '../../ts/lookup/methods/fhe/table.ts';
 import { stateOf } from '../../ts/lookup/service/state.ts';
 import type { Settings } from '../../ts/lookup/settings.ts';
 import { loadSender, saveSender } from '../../ts/node/index.ts';
@@ -107,7 +107,7 @@ export const suite: Suite = {
       await loaded.result.close();
     });
     await reportTimes(sender, context);
-    report(await evaluatorRow(stateOf(sender).local.table as FheTable));
+    report(await evaluatorRow(stateOf(sender).local.tables[0].table as FheTable));
     await sender.close();
   },
 };

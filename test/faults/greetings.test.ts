@@ -1,6 +1,6 @@
 // Well-framed messages with changed fields, in a live run, so that the checks behind the schemas are reached.
 import { beforeEach, expect, test } from 'vitest';
-import { Announcement } from '../../ts/lookup/messages.ts';
+import { Reply } from '../../ts/lookup/protocol.ts';
 import { Ready } from '../../ts/pair/session/handshake.ts';
 import { seedChance } from '../support/chance.ts';
 import { survivesMutations } from '../support/faults.ts';
@@ -9,15 +9,15 @@ import { LOOKUPS, PAIRINGS } from './protocols.ts';
 
 beforeEach(seedChance);
 
-const LOOKUP = ['lookup.request', 'lookup.announcement'];
-const FILTER = ['dh.fetch', 'dh.plan', 'dh.part'];
+const LOOKUP = ['lookup.request', 'lookup.evaluate', 'lookup.retrieve', 'lookup.reply'];
+const FILTER = ['dh.request', 'dh.plan', 'dh.tags'];
 const PAIRING = ['pair.hello', 'pair.opening', 'pair.ready', 'pair.choice'];
 
 test.each([
   ['dh with labels and a proof', [...LOOKUP, ...FILTER], 120],
   ['dh with a delta', FILTER, 36],
   ['dh with a delta of labels', FILTER, 36],
-  ['dh with prefix bits', ['lookup.announcement', ...FILTER], 80],
+  ['dh with prefix bits', ['lookup.reply', ...FILTER], 80],
   ['fhe', LOOKUP, 20],
   ['fhe-direct', LOOKUP, 12],
   ["a shard's evaluation", ['shard.request', 'shard.query'], 30],
@@ -41,15 +41,17 @@ test.each(['sum by dh', 'shares by dh', 'union by dh', "a predicate on the sende
   },
 );
 
-// An announcement's last field is the method's parameters, which a change at any place would mostly miss.
+// A description holds the method's parameters, which a change at any place would mostly miss.
 test.each(['dh with prefix bits', 'fhe', 'fhe-direct'])(
   '%s survives changes to its parameters',
   async (name) => {
     const change = (bytes, draw) => {
-      const announcement = Announcement.decode(bytes);
-      return Announcement.encode({ ...announcement, parameters: mutate(announcement.parameters, draw) });
+      const reply = Reply.decode(bytes);
+      for (const method of reply.description?.methods ?? [])
+        method.parameters = mutate(method.parameters, draw);
+      return Reply.encode(reply);
     };
-    const codes = await survivesMutations(await LOOKUPS[name](), ['lookup.announcement'], 30, change);
+    const codes = await survivesMutations(await LOOKUPS[name](), ['lookup.reply'], 30, change);
     expect(codes).toContain('PROTOCOL');
   },
 );

@@ -10,7 +10,8 @@ import {
 import { connectShards } from '../../ts/cluster/gateway.ts';
 import { answerGateway } from '../../ts/cluster/shard.ts';
 import { channelPair, connect, type Sender } from '../../ts/index.ts';
-import { queryBytes } from '../../ts/lookup/methods/fhe/sender.ts';
+import { queryBytes } from '../../ts/lookup/methods/fhe/plan.ts';
+import { asShard, fheSharding } from '../../ts/lookup/methods/fhe/sharding.ts';
 import * as platform from '../../ts/node/platform.ts';
 import { cardinality, intersection, predicate, privateId, shares, sum, union } from '../../ts/pair/index.ts';
 import { METHODS, NAMED_ONLY } from '../../ts/pair/intersection/methods.ts';
@@ -18,7 +19,7 @@ import { withRun } from '../../ts/runtime/index.ts';
 import { dialWith } from '../../ts/wire/dial.ts';
 import { both, expect, message, send } from '../../ts/wire/index.ts';
 import { SECRET_BYTES, secureAsListener } from '../../ts/wire/secure-channel.ts';
-import { randomRows, tableOf } from '../fhe/support.ts';
+import { randomRows, tableOf, tuningWith } from '../fhe/support.ts';
 import { clientOf, fixedKey, mapCache, names, senderOf } from '../lookup/support.ts';
 import type { Protocol } from '../support/faults.ts';
 import { guarded } from '../support/guards.ts';
@@ -54,16 +55,17 @@ async function gatewayAndShard(spoiled: 'check' | 'evaluation'): Promise<Protoco
   const gateway = async (channel) => {
     const [clean, far] = channelPair();
     const connections = spoiled === 'check' ? [channel] : [clean, channel];
-    const other = spoiled === 'check' || answerGateway(far, table);
+    const other = spoiled === 'check' || answerGateway(far, asShard(table));
     vi.spyOn(platform, 'dial').mockImplementation(async () => connections.shift());
-    const set = { folder: 'set', key: fixedKey(), plan, shards: [{ table: [], groups }] };
-    const [evaluate] = await Promise.all([connectShards(set, ['ws://shard.invalid']), other]);
+    const set = { folder: 'set', key: fixedKey(), shards: 1 };
+    const [ask] = await Promise.all([connectShards(set, ['ws://shard.invalid']), other]);
     if (spoiled === 'check') return;
     await withRun({}, async (run) => {
-      for await (const _ of evaluate(run, 0, new Uint8Array(queryBytes(plan))));
+      const joined = fheSharding.join(table.parameters, [groups], tuningWith({ querySize: 2 }), ask);
+      for await (const _ of joined.evaluate(run, 0, new Uint8Array(queryBytes(plan))));
     });
   };
-  return { parties: [gateway, (channel) => answerGateway(channel, table)] };
+  return { parties: [gateway, (channel) => answerGateway(channel, asShard(table))] };
 }
 
 export const LOOKUPS: Table = {

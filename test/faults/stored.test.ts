@@ -1,8 +1,7 @@
 // Saved sets and cached filters, damaged as they are and behind checksums that are right again.
 import { beforeEach, expect, test } from 'vitest';
-import { channelPair, connect } from '../../ts/index.ts';
+import { channelPair, connect, Sender } from '../../ts/index.ts';
 import { CHECKSUM_BYTES, checksum, domain } from '../../ts/lookup/checksum.ts';
-import { decodeSender } from '../../ts/lookup/internal.ts';
 import { readChunks, SAVED_SET_MAGIC, writeChunks } from '../../ts/lookup/set/chunks.ts';
 import { concatBytes, utf8, viewOf, withRun } from '../../ts/runtime/index.ts';
 import { clientOf, fixedKey, found, mapCache, names, saved, senderOf } from '../lookup/support.ts';
@@ -25,7 +24,7 @@ async function scene(options) {
 
 async function chunksOf(run, file) {
   const chunks = [];
-  for await (const chunk of readChunks(run, [file])) chunks.push(chunk.slice());
+  for await (const chunk of readChunks(run, [file], () => {})) chunks.push(chunk.slice());
   return chunks;
 }
 
@@ -50,7 +49,7 @@ test.each(SETS)('any change to a saved set of %s is noticed', async (name, optio
   for (let round = 0; round < rounds * EFFORT; round++) {
     const changed = mutate(file, draw);
     if (file.equals(changed)) continue;
-    const [error] = await guarded(`round ${round}`, () => decodeSender([changed]));
+    const [error] = await guarded(`round ${round}`, () => Sender.load([changed]));
     expect(error?.code, `round ${round}`).toBe(claimsNewerFormat(changed) ? 'UNSUPPORTED' : 'CORRUPT');
   }
   await expectNoWasmLeak();
@@ -61,7 +60,7 @@ test('the longest length that a chunk may claim takes no more memory than that',
   const endMark = file.length - CHECKSUM_BYTES - 4;
   for (const length of [2 ** 26, 2 ** 26 - 1, 2 ** 25 - 1, 2 ** 25, 2 ** 26, 2 ** 26 + 1]) {
     file.writeUInt32LE(length, endMark);
-    const [error] = await guarded(`length ${length}`, () => decodeSender([file]));
+    const [error] = await guarded(`length ${length}`, () => Sender.load([file]));
     expect(error?.code).toBe('CORRUPT');
   }
 });
@@ -82,7 +81,7 @@ test.each(SETS)(
           1,
           ...(draw(10) ? [mutate(chunks[at], draw)] : pick([[], [chunks[at], chunks[at]]], draw)),
         );
-        const load = () => decodeSender(writeChunks(run, changed));
+        const load = () => Sender.load(writeChunks(run, 1, changed));
         codes.add(
           await useSender(`round ${round}`, load, { cache: { get: cache.get, set: async () => {} } }),
         );

@@ -16,7 +16,7 @@ import {
 } from '../../ts/lookup/methods/fhe-direct/plan.ts';
 import { DirectTable, fheDirectSender } from '../../ts/lookup/methods/fhe-direct/sender.ts';
 import { concatBytes, withRun } from '../../ts/runtime/index.ts';
-import { clientOf, failure, loaded, saved, senderOf } from '../lookup/support.ts';
+import { clientOf, failure, loaded, retrieving, saved, senderOf } from '../lookup/support.ts';
 import { range } from '../support/lists.ts';
 import { seededBytes } from '../support/random.ts';
 import { contains, messagesOf, runRoles, shapeOf } from '../support/roles.ts';
@@ -139,7 +139,12 @@ describe('hashing', () => {
 
   test('fails with an error when a bin overflows', async () => {
     const building = withRun({}, (run) =>
-      DirectTable.build(run, recordsOf(range(20_000).map(id)), tuningWith(), planDirect(1, 1)),
+      DirectTable.build(
+        run,
+        { records: recordsOf(range(20_000).map(id)), version: '01' },
+        tuningWith(),
+        planDirect(1, 1),
+      ),
     );
     await expect(building).rejects.toMatchObject(failure('LIMIT'));
   });
@@ -244,7 +249,9 @@ describe('privacy', () => {
 });
 
 test('an answer that does not decrypt is an error, on the client alone', async () => {
-  const table = await withRun({}, (run) => DirectTable.build(run, recordsOf([id(1)]), tuningWith()));
+  const table = await withRun({}, (run) =>
+    DirectTable.build(run, { records: recordsOf([id(1)]), version: '01' }, tuningWith()),
+  );
   const decrypt = SecretKey.prototype.decrypt;
   const spy = vi.spyOn(SecretKey.prototype, 'decrypt').mockImplementationOnce(function (packed) {
     return decrypt.call(this, packed.slice().fill(0x55, 100, 104));
@@ -252,7 +259,7 @@ test('an answer that does not decrypt is an error, on the client alone', async (
   onTestFinished(() => spy.mockRestore());
   async function* asking(run) {
     const offer = { size: 1, sealedBytes: 0, parameters: table.parameters };
-    const match = yield* fheDirectClient.query(run, { offer, items: 1, ids: id(1), maxDownloadBytes: 1e7 });
+    const match = yield* retrieving(run, fheDirectClient, { ...offer, items: 1, ids: id(1) });
     return match().catch((error) => error);
   }
   const { results } = await runRoles(asking, (run) => table.answer(run, 1));

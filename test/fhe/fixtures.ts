@@ -12,6 +12,7 @@ import { fheDirectClient } from '../../ts/lookup/methods/fhe-direct/client.ts';
 import * as direct from '../../ts/lookup/methods/fhe-direct/plan.ts';
 import { DirectTable } from '../../ts/lookup/methods/fhe-direct/sender.ts';
 import { concatBytes, withRun } from '../../ts/runtime/index.ts';
+import { retrieving } from '../lookup/support.ts';
 import { messagesOf, runRoles } from '../support/roles.ts';
 import { planWith, randomRows, recordsOf, tableOf, tuningWith } from './support.ts';
 
@@ -35,7 +36,7 @@ function asking(client, rows, sealedBytes) {
   return (parameters) =>
     async function* (run) {
       const offer = { size: 0, sealedBytes, parameters };
-      const match = yield* client.query(run, { offer, items: rows.length, ids, maxDownloadBytes: 2 ** 28 });
+      const match = yield* retrieving(run, client, { ...offer, items: rows.length, ids });
       const { positions, sealed } = await match();
       return positions.map((position, i) => [position, sealed[i]]).sort();
     };
@@ -52,7 +53,9 @@ export const EXCHANGES = {
   'fhe-direct': {
     plan: (parameters) => direct.decodePlan(parameters).plan,
     table: (plan) =>
-      withRun({}, (run) => DirectTable.build(run, recordsOf([numbers[1]]), tuningWith(), plan)),
+      withRun({}, (run) =>
+        DirectTable.build(run, { records: recordsOf([numbers[1]]), version: '00' }, tuningWith(), plan),
+      ),
     ask: asking(fheDirectClient, numbers, 0),
     found: [[1, undefined]],
   },

@@ -7,7 +7,8 @@ import { primeBelow } from '../../ts/blocks/fhe/primes.ts';
 import { fheClient } from '../../ts/lookup/methods/fhe/client.ts';
 import { binsOf, capacityOf, decodePlan, encodePlan, partsOf } from '../../ts/lookup/methods/fhe/plan.ts';
 import { expectedGroups, planLookup } from '../../ts/lookup/methods/fhe/planner.ts';
-import { fheSender, remoteTable } from '../../ts/lookup/methods/fhe/sender.ts';
+import { fheSender } from '../../ts/lookup/methods/fhe/sender.ts';
+import { fheSharding } from '../../ts/lookup/methods/fhe/sharding.ts';
 import { PsiError } from '../../ts/runtime/index.ts';
 import { tuningWith } from './support.ts';
 
@@ -71,8 +72,9 @@ test('shards whose groups would break the rate are refused', () => {
   const tuning = tuningWith();
   const plan = planLookup(2 ** 20, tuning);
   const most = Math.floor((plan.fhe.plainModulus ** plan.tagParts * 2 ** -40) / plan.copies);
-  expect(() => remoteTable(plan, expectedGroups(plan, 2 ** 20), tuning, undefined)).not.toThrow();
-  expect(() => remoteTable(plan, most + 1, tuning, undefined)).toThrow(/outgrown/);
+  const joining = (groups) => () => fheSharding.join(encodePlan(plan, groups), [groups], tuning, undefined);
+  expect(joining(expectedGroups(plan, 2 ** 20))).not.toThrow();
+  expect(joining(most + 1)).toThrow(/outgrown/);
 });
 
 const good = { ...planLookup(2 ** 16, tuningWith()), groups: 2 };

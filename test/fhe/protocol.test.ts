@@ -87,13 +87,13 @@ test('a client that warmed up gets the same result, also if the table has change
 test('an answer over the limit is refused before anything is sent', () =>
   withRun({}, async (run) => {
     const offer = { size: 1, sealedBytes: 0, parameters: encodePlan(planWith([2]), 2 ** 32 - 1) };
-    const role = fheClient.query(run, {
+    const asked = fheClient.query(run, {
       offer,
       items: 1,
       ids: new Uint8Array(16),
       maxDownloadBytes: 2 ** 28,
     });
-    await expect(role.next()).rejects.toMatchObject({
+    await expect(asked).rejects.toMatchObject({
       code: 'LIMIT',
       message: expect.stringContaining('maxDownloadBytes'),
     });

@@ -1,9 +1,10 @@
 import { chooseParameters } from '../../ts/blocks/fhe/index.ts';
-import { answerQuery } from '../../ts/lookup/methods/fhe/answer.ts';
 import { fheClient } from '../../ts/lookup/methods/fhe/client.ts';
-import { buildTable, fheSender } from '../../ts/lookup/methods/fhe/sender.ts';
+import { fheSender } from '../../ts/lookup/methods/fhe/sender.ts';
+import { buildTable } from '../../ts/lookup/methods/fhe/table.ts';
 import { Records, strideOf } from '../../ts/lookup/set/records.ts';
 import { concatBytes, toHex, withRun } from '../../ts/runtime/index.ts';
+import { retrieving } from '../lookup/support.ts';
 import { seededBytes } from '../support/random.ts';
 import { runRoles } from '../support/roles.ts';
 
@@ -11,6 +12,7 @@ export const tuningWith = (options = {}) => ({
   querySize: 1024,
   falsePositiveRate: 2 ** -40,
   sealedBytes: 0,
+  prefixBits: 0,
   ...options,
 });
 
@@ -35,7 +37,7 @@ export function tableOf(rows, options = {}, plan = undefined) {
   const tuning = tuningWith(options);
   const records = recordsOf(rows, tuning.sealedBytes);
   return withRun({}, (run) =>
-    plan ? buildTable(run, records, tuning, plan) : fheSender.build(run, records, tuning),
+    plan ? buildTable(run, records, tuning, plan) : fheSender.build(run, { records }, tuning),
   );
 }
 
@@ -45,10 +47,7 @@ export function withResults(table, change) {
     let position = 0;
     for await (const result of table.evaluate(...query)) yield change(result, position++);
   }
-  return {
-    parameters: table.parameters,
-    answer: (run, items) => answerQuery(run, table.plan, items, evaluate),
-  };
+  return Object.assign(Object.create(table), { evaluate });
 }
 
 /** The client's role for the ids of `rows`. */
@@ -56,7 +55,7 @@ export const asking = (table, rows, sealedBytes = 0) =>
   async function* (run) {
     const offer = { size: 0, sealedBytes, parameters: table.parameters };
     const ids = concatBytes(rows.map((row) => row.subarray(0, 16)));
-    const match = yield* fheClient.query(run, { offer, items: rows.length, ids, maxDownloadBytes: 2 ** 28 });
+    const match = yield* retrieving(run, fheClient, { ...offer, items: rows.length, ids });
     return match();
   };
 

@@ -4,14 +4,11 @@ import { describe, expect, test } from 'vitest';
 import kernels from '#kernels/fhe';
 import { chooseParameters, primeAbove } from '../../ts/blocks/fhe/index.ts';
 import { keepsBounds } from '../../ts/lookup/methods/fhe/bounds.ts';
-import { capacityOf } from '../../ts/lookup/methods/fhe/plan.ts';
-import {
-  buildTable,
-  fheSender,
-  loadTable,
-  planLookup,
-  remoteTable,
-} from '../../ts/lookup/methods/fhe/sender.ts';
+import { capacityOf, encodePlan } from '../../ts/lookup/methods/fhe/plan.ts';
+import { planLookup } from '../../ts/lookup/methods/fhe/planner.ts';
+import { fheSender } from '../../ts/lookup/methods/fhe/sender.ts';
+import { asShard, fheSharding } from '../../ts/lookup/methods/fhe/sharding.ts';
+import { buildTable, loadTable } from '../../ts/lookup/methods/fhe/table.ts';
 import { output, withRun } from '../../ts/runtime/index.ts';
 import { lookUp, plainLookUp, planWith, randomRows, recordsOf, tableOf, tuningWith } from './support.ts';
 
@@ -142,8 +139,10 @@ describe('a lookup equals the plain one', () => {
       [set.slice(0, 2000), [], set.slice(2000)].map((rows) => tableOf(rows, tuning, plan)),
     );
     const groups = shards.reduce((total, shard) => total + shard.groups, 0);
-    const gateway = remoteTable(plan, groups, tuning, async function* (...query) {
-      for (const shard of shards) yield* shard.evaluate(...query);
+    const each = shards.map((shard) => shard.groups);
+    const gateway = fheSharding.join(encodePlan(plan, groups), each, tuning, async function* (run, requests) {
+      for (const [i, { kind, request }] of requests.entries())
+        yield* asShard(shards[i]).evaluate(run, kind, request);
     });
     await expectPlain(gateway, set, [...set.slice(1950, 2050), ...randomRows(11, 20)], 9);
   });
@@ -162,10 +161,14 @@ test('absent items match no more often than the bound says', async () => {
 describe('an update', () => {
   const update = (table, rows, added, removed, sealedBytes = 0) =>
     withRun({}, (run) =>
-      table.update(run, recordsOf(rows, sealedBytes), {
-        added: recordsOf(added, sealedBytes),
-        removed: recordsOf(removed, sealedBytes),
-      }),
+      table.update(
+        run,
+        { records: recordsOf(rows, sealedBytes) },
+        {
+          added: recordsOf(added, sealedBytes),
+          removed: recordsOf(removed, sealedBytes),
+        },
+      ),
     );
 
   test('gives the table that a fresh build gives, and leaves the old one valid', async () => {
@@ -187,7 +190,7 @@ describe('an update', () => {
     const totals = new Set();
     const change = { added: recordsOf([set[0]]), removed: recordsOf([]) };
     await withRun({ onProgress: ({ total }) => totals.add(total) }, (run) =>
-      table.update(run, recordsOf(set), change),
+      table.update(run, { records: recordsOf(set) }, change),
     );
     expect([...totals]).toEqual([3]);
   });

@@ -1,12 +1,12 @@
 import { afterEach, expect, test, vi } from 'vitest';
 import { MAX_PROOF_ELEMENTS } from '../../ts/blocks/oprf/index.ts';
 import { configure } from '../../ts/index.ts';
-import { Proof } from '../../ts/lookup/messages.ts';
+import { Proof } from '../../ts/lookup/protocol.ts';
 import { messagesOf } from '../support/roles.ts';
 import { clientOf, loaded, mapCache, names, saved, senderOf } from './support.ts';
 
 // Tiny chunks reach the boundaries that real ones reach at 65,024 items.
-vi.mock('../../ts/lookup/messages.ts', async (original) => ({
+vi.mock('../../ts/lookup/protocol.ts', async (original) => ({
   ...(await original()),
   CHUNK_ITEMS: 2,
   PROOF_ITEMS: 16,
@@ -15,7 +15,7 @@ vi.mock('../../ts/lookup/messages.ts', async (original) => ({
 afterEach(() => vi.unstubAllGlobals());
 
 test('a proof covers whole chunks, and no more than RFC 9497 allows', async () => {
-  const { CHUNK_ITEMS, PROOF_ITEMS } = await vi.importActual('../../ts/lookup/messages.ts');
+  const { CHUNK_ITEMS, PROOF_ITEMS } = await vi.importActual('../../ts/lookup/protocol.ts');
   expect([PROOF_ITEMS % CHUNK_ITEMS, PROOF_ITEMS <= MAX_PROOF_ELEMENTS]).toEqual([0, true]);
 });
 

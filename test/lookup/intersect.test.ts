@@ -198,6 +198,7 @@ test('a sender and a client show only their public members', async () => {
     'answer',
     'close',
     'constructor',
+    'cursor',
     'method',
     'publicKey',
     'size',

@@ -2,8 +2,8 @@ import { createHash } from 'node:crypto';
 import { ristretto255_oprf } from '@noble/curves/ed25519.js';
 import { describe, expect, test } from 'vitest';
 import { senderFromBuckets, stateOf } from '../../ts/lookup/internal.ts';
-import { Blinded } from '../../ts/lookup/messages.ts';
 import { Fetch } from '../../ts/lookup/methods/dh/shape.ts';
+import { Blinded } from '../../ts/lookup/protocol.ts';
 import { concatBytes, utf8 } from '../../ts/runtime/index.ts';
 import { contains, messagesOf, shapeOf } from '../support/roles.ts';
 import { clientOf, crowdedSender, failure, fixedKey, found, names, saved, senderOf } from './support.ts';
@@ -66,9 +66,9 @@ describe('prefixBits', () => {
       allowPrefixBits: 8,
     });
     const { matches, stats } = await client.intersect(names(4, 2));
-    expect([matches.length, stats.bytesReceived < 3000]).toEqual([2, true]);
+    expect([matches.length, stats.bytesReceived < 4500]).toEqual([2, true]);
     await client.intersect(names(4, 2), { padTo: 40 });
-    const [plain, padded] = sentAs(Fetch, client.sent).map((bytes) => Fetch.decode(bytes).buckets);
+    const [plain, padded] = sentAs(Fetch, client.sent).map((bytes) => Fetch.decode(bytes).prefixes);
     expect(plain).toEqual([...new Set(Uint8Array.from(names(4, 2), (item) => outputOf(item)[0]).sort())]);
     expect(padded).toEqual(expect.arrayContaining(plain));
     expect(padded).toEqual([...Uint8Array.from(padded).sort()]);

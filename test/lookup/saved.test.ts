@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { channelPair } from '../../ts/index.ts';
-import { decodeSender, describeSender, encodeSender } from '../../ts/lookup/internal.ts';
+import { channelPair, connect, Sender } from '../../ts/index.ts';
+import { describeSender, encodeSender } from '../../ts/lookup/internal.ts';
 import { decodeFrame } from '../../ts/wire/frames.ts';
 import { expectNoWasmLeak } from '../support/guards.ts';
-import { messagesOf } from '../support/roles.ts';
+import { messagesOf, recording } from '../support/roles.ts';
 import {
   clientOf,
   crowdedSender,
@@ -32,7 +32,7 @@ test('a saved set keeps every setting, and reads from pieces of any size in a re
       yield buffer.subarray(0, piece.length);
     }
   }
-  const copy = await decodeSender(pieces());
+  const copy = await Sender.load(pieces());
   expect(describeSender(copy)).toEqual(describeSender(sender));
   expect(await found(await clientOf(copy, { allowPrefixBits: 3 }), [['ADA', 'x']])).toHaveLength(1);
   await copy.close();
@@ -60,9 +60,9 @@ test('any truncated, altered, longer or spliced file is CORRUPT, and a newer for
     ...Array.from(bytes, (_, at) => bytes.subarray(0, at)),
     ...Array.from(bytes, (byte, at) => bytes.with(at, byte ^ (1 << (at % 8)))),
   ];
-  for (const file of damaged) await expect(decodeSender([file])).rejects.toMatchObject(failure('CORRUPT'));
-  await expect(decodeSender([bytes.with(8, 2).with(12, 0xfd)])).rejects.toMatchObject(failure('UNSUPPORTED'));
-  await expect(decodeSender(['text'])).rejects.toMatchObject(failure('INVALID_INPUT'));
+  for (const file of damaged) await expect(Sender.load([file])).rejects.toMatchObject(failure('CORRUPT'));
+  await expect(Sender.load([bytes.with(8, 3).with(12, 0xfc)])).rejects.toMatchObject(failure('UNSUPPORTED'));
+  await expect(Sender.load(['text'])).rejects.toMatchObject(failure('INVALID_INPUT'));
   await expectNoWasmLeak();
 });
 
@@ -97,10 +97,17 @@ describe('format 1', () => {
     expect(messagesOf(frames)).toEqual(messagesOf(recorded.sender.map(fromHex)));
   });
 
-  test('of the wire is what a client sends, but for its blinded item', async () => {
-    const client = await clientOf(await loaded(fixture('dh-1.set')), { token: 'token' });
-    await client.intersect(['new@example.com']);
+  test('of the wire is what a client sends to a sender of that version, but for its blinded item', async () => {
+    const [near, far] = channelPair().map(recording);
+    const answered = (await loaded(fixture('dh-1.set'))).answer(far);
+    // The sender hears the recorded greeting, which offers version 1 alone.
+    const greeting = recorded.client.map(fromHex).find((frame) => decodeFrame(frame).kind === 'message');
+    const isGreeting = (frame) => decodeFrame(frame).kind === 'message' && decodeFrame(frame).stream === 1;
+    const send = (frame) => near.send(isGreeting(frame) ? greeting : frame);
+    const client = await connect({ ...near, send }, { token: 'token' });
+    expect((await client.intersect(['new@example.com'])).matches).toHaveLength(1);
+    await Promise.all([client.close(), answered]);
     const unblinded = (frames) => messagesOf(frames).toSpliced(2, 1);
-    expect(unblinded(client.sent)).toEqual(unblinded(recorded.client.map(fromHex)));
+    expect(unblinded(near.frames)).toEqual(unblinded(recorded.client.map(fromHex)));
   });
 });

@@ -1,15 +1,22 @@
-import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { channelPair, connect, PsiError } from '../../ts/index.ts';
 import { connectWith } from '../../ts/lookup/index.ts';
-import { answerChannel, stateOf, whenIdle } from '../../ts/lookup/internal.ts';
-import { Announcement, Blinded, Request } from '../../ts/lookup/messages.ts';
+import { answerChannel, checkLimits, stateOf, whenIdle } from '../../ts/lookup/internal.ts';
 import { Fetch } from '../../ts/lookup/methods/dh/shape.ts';
+import { Blinded, Opening, Reply } from '../../ts/lookup/protocol.ts';
+import { Announcement } from '../../ts/lookup/v1/messages.ts';
 import { deferred } from '../../ts/runtime/index.ts';
 import { decodeFrame, encodeFrame } from '../../ts/wire/frames.ts';
-import { Link, MAX_STREAMS } from '../../ts/wire/link.ts';
+import { Link } from '../../ts/wire/link.ts';
 import { eventually } from '../support/eventually.ts';
 import { recording } from '../support/roles.ts';
 import { clientOf, failure, fixedKey, found, names, senderOf } from './support.ts';
+
+function answering(channel, { current, limits, drain, pay = async () => {}, onEvent = () => {}, ...rest }) {
+  const gate = async () => ({ identity: channel, pay });
+  const host = { ...checkLimits(limits), current: () => stateOf(current()), gate, onEvent, ...rest };
+  return answerChannel(channel, host, { drain });
+}
 
 /** A client that dials `answerChannel`, as it would a server. */
 async function dialling(options) {
@@ -18,7 +25,7 @@ async function dialling(options) {
   const dial = async () => {
     const [near, far] = channelPair();
     channels.push(far);
-    sessions.push(answerChannel(far, options(sessions.length)));
+    sessions.push(answering(far, options(sessions.length)));
     return near;
   };
   return {
@@ -48,20 +55,26 @@ describe('the handshake', () => {
     const link = new Link(near);
     const greet = async (least) => {
       const stream = await link.open();
-      await stream.send(Request, { versions: { least, most: 9 } });
-      return stream.receive(Announcement, { atMost: 999 });
+      await stream.send(Opening, { versions: { least, most: 9 } });
+      return stream.receive(Reply, { atMost: 999 });
     };
-    expect(await greet(1)).toMatchObject({ method: 'dh', rules: 'none/1', size: 1 });
-    await expect(greet(2)).rejects.toMatchObject(failure('MISMATCH'));
+    expect((await greet(1)).description).toMatchObject({
+      methods: [{ name: 'dh' }],
+      rules: 'none/1',
+      size: 1,
+    });
+    await expect(greet(3)).rejects.toMatchObject(failure('MISMATCH'));
     await answered;
   });
 
-  test.each([{ rules: 'email/2' }, { method: 'next' }, { versions: { least: 2, most: 3 } }])(
+  test.each([{ rules: 'email/3' }, { method: 'next' }, { versions: { least: 2, most: 3 } }])(
     'refuses a sender with %j',
     async (newer) => {
       const [near, far] = channelPair();
       const connecting = connect(near);
-      const stream = await new Link(far, { accepts: true }).accept();
+      const link = new Link(far, { accepts: true });
+      const stream = await link.accept();
+      await stream.receive(Opening, { atMost: 99 });
       const known = {
         versions: { least: 1, most: 1 },
         method: 'dh',
@@ -71,8 +84,9 @@ describe('the handshake', () => {
         labelBytes: 0,
       };
       await stream.send(Announcement, { ...known, parameters: new Uint8Array(), ...newer });
+      stream.end().catch(() => {});
       await expect(connecting).rejects.toMatchObject(failure('MISMATCH'));
-      expect(stream.failure.reason.code).toBe('MISMATCH');
+      await eventually(() => expect(link.main.failure.reason.code).toBe('MISMATCH'));
     },
   );
 });
@@ -90,11 +104,11 @@ describe('proofs', () => {
   test('expose a sender that answers with another key, before anything is fetched', async () => {
     const sender = await senderOf(['a'], { prefixBits: 1 });
     const client = await clientOf(sender, { publicKey: sender.publicKey, allowPrefixBits: 1 });
-    const answer = vi.spyOn(stateOf(sender).snapshot.table, 'answer');
+    const answer = vi.spyOn(stateOf(sender).snapshot.tables[0].table, 'answer');
     stateOf(sender).key.set(fixedKey());
     await expect(client.intersect(['a'])).rejects.toMatchObject(failure('VERIFICATION'));
-    expect(answer).toHaveBeenCalledOnce();
-    expect(client.sent.filter(([kind]) => kind === 1)).toHaveLength(3);
+    expect(answer).not.toHaveBeenCalled();
+    expect(client.sent.filter(([kind]) => kind === 1)).toHaveLength(4);
   });
 });
 
@@ -131,7 +145,7 @@ describe('the gate', () => {
     const [near, far] = channelPair();
     const events = [];
     const gate = () => Promise.reject(new PsiError('UNAUTHORIZED', 'Who are you?'));
-    const answered = answerChannel(far, {
+    const answered = answering(far, {
       current: () => sender,
       gate,
       onEvent: (event) => events.push(event),
@@ -225,9 +239,9 @@ describe('a connection', () => {
         await far.send(encodeFrame(mismatch));
       },
     };
-    void answerChannel(far, { current: () => sender }).catch(() => {});
+    void answering(far, { current: () => sender }).catch(() => {});
     const client = await connect(swapping, { allowPrefixBits: 4 });
-    await expect(client.intersect(['a'])).rejects.toMatchObject(failure('MISMATCH'));
+    await expect(client.intersect(['a'])).rejects.toMatchObject(failure('CONNECTION'));
     expect(fetches).toBe(1);
     near.close();
   });
@@ -266,10 +280,8 @@ describe('a connection', () => {
   test('that is drained finishes its running query first', async () => {
     const sender = await senderOf(['a']);
     const [drain, entered, release] = [new AbortController(), deferred(), deferred()];
-    const gate = async ({ items }) => {
-      if (items) await Promise.all([entered.resolve(), release.promise]);
-    };
-    const { client, sessions } = await dialling(() => ({ current: () => sender, drain: drain.signal, gate }));
+    const pay = () => Promise.all([entered.resolve(), release.promise]);
+    const { client, sessions } = await dialling(() => ({ current: () => sender, drain: drain.signal, pay }));
     const asking = found(client, ['a']);
     await entered.promise;
     drain.abort();
@@ -281,33 +293,11 @@ describe('a connection', () => {
     expect(await Promise.all([asking, idle, ...sessions])).toEqual([['a'], 'idle', undefined]);
   });
 
-  test('is the first to go when too many answers wait for their readers', async () => {
-    const sender = await senderOf(['a']);
-    vi.useFakeTimers();
-    onTestFinished(() => void vi.useRealTimers());
-    const ended = [];
-    for (let i = 0; i <= 256 / MAX_STREAMS; i++) {
-      const [near, far] = channelPair();
-      sender.answer({ ...far, send: () => new Promise(() => {}) }).catch(({ code }) => ended.push([i, code]));
-      const link = new Link(near);
-      for (let j = 0; j < MAX_STREAMS; j++) {
-        await (await link.open()).send(Request, { versions: { least: 1, most: 1 } });
-      }
-      await vi.advanceTimersByTimeAsync(10);
-    }
-    await vi.advanceTimersByTimeAsync(4000);
-    expect(ended).toEqual([]);
-    await vi.advanceTimersByTimeAsync(10_000);
-    expect(ended).toEqual([[0, 'TIMEOUT']]);
-    // The heartbeats end the rest.
-    await vi.advanceTimersByTimeAsync(90_000);
-  });
-
   test('is ended by a client that stalls in a query, and by an abort', async () => {
     const sender = await senderOf(['a']);
     const [near, far] = channelPair();
     const stream = await new Link(near).open();
-    await stream.send(Request, {
+    await stream.send(Opening, {
       versions: { least: 1, most: 1 },
       query: { setup: 'dh none/1', items: 9, proof: false },
     });

@@ -1,13 +1,8 @@
 import { onTestFinished } from 'vitest';
 import { channelPair, connect, Sender } from '../../ts/index.ts';
-import {
-  decodeSender,
-  encodeSender,
-  Records,
-  senderFromRecords,
-  settingsFrom,
-} from '../../ts/lookup/internal.ts';
-import { concatBytes } from '../../ts/runtime/index.ts';
+import { encodeSender, Records, senderFromRecords, settingsFrom } from '../../ts/lookup/internal.ts';
+import { concatBytes, deferred, handled } from '../../ts/runtime/index.ts';
+import { both, Mailbox } from '../../ts/wire/index.ts';
 import { seededBytes } from '../support/random.ts';
 import { recording } from '../support/roles.ts';
 
@@ -52,7 +47,7 @@ export async function saved(sender) {
 }
 
 export async function loaded(bytes) {
-  const sender = await decodeSender([bytes]);
+  const sender = await Sender.load([bytes]);
   onTestFinished(() => sender.close());
   return sender;
 }
@@ -76,7 +71,7 @@ export function rowsOf({ segments, stride, count }) {
 
 /** A sender of `count` ids that nobody can ask for, and the given entries. */
 export async function crowdedSender(count: number, entries, options = {}) {
-  const settings = settingsFrom(options, 'dh', 0);
+  const settings = settingsFrom(options);
   const sender = await senderFromRecords({
     key: fixedKey(),
     settings,
@@ -85,4 +80,20 @@ export async function crowdedSender(count: number, entries, options = {}) {
   onTestFinished(() => sender.close());
   await sender.update({ add: entries });
   return sender;
+}
+
+/** A method's client as one role, to run against a table's `answer`. It gives the function that matches. */
+export async function* retrieving(run, method, { items, ids, maxDownloadBytes = 2 ** 28, ...offer }) {
+  const calls = new Mailbox();
+  const retrieve = (call) => {
+    const result = deferred();
+    calls.put({ ...call, result });
+    return result.promise;
+  };
+  const query = { offer, items, ids, maxDownloadBytes, callBytes: Infinity, retrieve };
+  const matcher = handled(method.query(run, query).finally(() => calls.put(undefined)));
+  for (let call = await calls.take(); call; call = await calls.take()) {
+    call.result.resolve((yield* both(call.request, call.answer(offer)))[1]);
+  }
+  return matcher;
 }

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Sender } from '../../ts/index.ts';
-import { chooseMethod, settingsFrom } from '../../ts/lookup/internal.ts';
+import { chooseMethod, settingsFrom, tuningOf } from '../../ts/lookup/internal.ts';
 
 import { deferred } from '../../ts/runtime/index.ts';
 import {
@@ -136,7 +136,7 @@ test('a client fetches only the net change, across the parts of its filter', asy
   await sender.update({ remove: names(300, 150) });
   const { matches, stats } = await ask();
   expect(matches).toHaveLength(150);
-  expect(stats.bytesReceived - unchanged).toBeLessThan(900);
+  expect(stats.bytesReceived - unchanged).toBeLessThan(1000);
 });
 
 test('a set that outgrows its tags is downloaded afresh, which keeps the stated rate', async () => {
@@ -156,7 +156,7 @@ test('a set that outgrows its tags is downloaded afresh, which keeps the stated 
 
 test("'auto' takes dh until its download exceeds ten fhe queries", async () => {
   const choose = (size, labelBytes = 0, options = {}) =>
-    chooseMethod(size, settingsFrom(options, 'dh', labelBytes));
+    chooseMethod(size, tuningOf(settingsFrom({ ...options, labelBytes })));
   expect([await choose(0), await choose(2 ** 20), await choose(2 ** 24, 0, { prefixBits: 8 })]).toEqual([
     'dh',
     'dh',

@@ -1,9 +1,10 @@
 import fc from 'fast-check';
 import { describe, expect, it, vi } from 'vitest';
-import { connect } from '../../ts/index.ts';
-import { gatekeeper } from '../../ts/node/gate.ts';
+import { connect, dial } from '../../ts/index.ts';
+import { Opening } from '../../ts/lookup/protocol.ts';
+import { DEFAULT_QUOTA, memoryQuotaStore } from '../../ts/lookup/service/quota.ts';
 import { identifyPeer, parseProxies } from '../../ts/node/peer-address.ts';
-import { DEFAULT_QUOTA, memoryQuotaStore } from '../../ts/node/quota.ts';
+import { Link } from '../../ts/wire/index.ts';
 import { connectWithSocket, found, names, owned, serving, upgradeStatus } from './support.ts';
 
 describe('origins', () => {
@@ -58,20 +59,50 @@ describe('a peer', () => {
     expect(peerOf(address, forwarded && { 'x-forwarded-for': forwarded }, proxies).network).toBe(network);
   });
 
-  it('has the default quota, unless it is on this machine and speaks for itself', async () => {
-    const passes = (peer) =>
-      gatekeeper({}, () => {})(
-        {},
-        peer,
-      )({ items: DEFAULT_QUOTA.items + 1 }).then(
-        () => true,
-        () => false,
-      );
-    expect(await passes(peerOf('127.0.0.1'))).toBe(true);
-    expect(await passes(peerOf('::1'))).toBe(true);
-    expect(await passes(peerOf('192.0.2.1'))).toBe(false);
-    expect(await passes(peerOf('127.0.0.1', { 'x-forwarded-for': '127.0.0.1' }))).toBe(false);
-    expect(await passes(peerOf('127.0.0.1', { host: 'example.com' }))).toBe(false);
+  it('is local only if it is on this machine and speaks for itself', () => {
+    const peers = [
+      peerOf('127.0.0.1'),
+      peerOf('::1'),
+      peerOf('192.0.2.1'),
+      peerOf('127.0.0.1', { 'x-forwarded-for': '127.0.0.1' }),
+      peerOf('127.0.0.1', { host: 'example.com' }),
+    ];
+    expect(peers.map(({ isLocal }) => isLocal)).toEqual([true, true, false, false, false]);
+  });
+});
+
+describe('the default quota', () => {
+  /** Announces a query just past it, and tells how the server replies. */
+  async function announce(url) {
+    const link = new Link(await dial(url));
+    const stream = await link.open();
+    const query = { setup: 'dh none/1', items: DEFAULT_QUOTA.items + 1, proof: false };
+    await stream.send(Opening, { versions: { least: 1, most: 1 }, query });
+    const outcome = await stream.nextTag().then(
+      () => 'answered',
+      ({ code }) => code,
+    );
+    await link.main.fail(new Error('done'));
+    return outcome;
+  }
+
+  it('spares local callers of a server that shows no sign of a deployment, and warns once', async () => {
+    const { url, events } = await serving();
+    expect([await announce(url), await announce(url)]).toEqual(['answered', 'answered']);
+    expect(events.filter(({ type }) => type === 'warning')).toEqual([
+      { type: 'warning', message: expect.stringContaining('trustProxy') },
+    ]);
+  });
+
+  // nginx, as it comes, sends the upstream's own name as Host, and no header that names the client.
+  it.each([
+    { authorize: () => 'anyone' },
+    { trustProxy: ['127.0.0.1'] },
+    { origins: '*' },
+    { http: true },
+    { host: '0.0.0.0' },
+  ])('holds for local callers too with %o', async (options) => {
+    expect(await announce((await serving(options)).url)).toBe('QUOTA');
   });
 });
 

@@ -73,30 +73,6 @@ it('sends no more than its credit to a peer that does not read', async () => {
   expect(Buffer.concat(a.frames).length).toBeLessThan(512 * 1024);
 });
 
-it('lets only so many streams wait for slow readers, and drops those that have waited longest', async () => {
-  vi.useFakeTimers();
-  const stalls = new wire.Stalls(2, 1000);
-  const outcomes = [];
-  // Even peers withhold credit, and odd ones leave the channel full.
-  const stall = (i: number) => {
-    const [a] = channelPair();
-    const { main } = new Link(i % 2 ? { ...a, send: () => new Promise(() => {}) } : a, { stalls });
-    main.send(Blob, new Uint8Array(1 << 20)).catch(({ code }) => outcomes.push([i, code]));
-  };
-  for (const i of [0, 1]) {
-    stall(i);
-    await vi.advanceTimersByTimeAsync(100);
-  }
-  for (const i of [2, 3]) stall(i);
-  await vi.advanceTimersByTimeAsync(700);
-  expect(outcomes).toEqual([]);
-  await vi.advanceTimersByTimeAsync(9000);
-  expect(outcomes).toEqual([
-    [0, 'TIMEOUT'],
-    [1, 'TIMEOUT'],
-  ]);
-});
-
 const full = { kind: 'more', stream: 0, payload: new Uint8Array(MAX_PAYLOAD_BYTES) } as const;
 it.each<[string, Frame[]]>([
   ['more than its credit', [full, full, full]],

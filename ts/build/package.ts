@@ -10,7 +10,13 @@ import { wasmFilesPlugin } from './wasm-files-plugin.ts';
 
 const dist = join(root, 'dist');
 
-const EVERYWHERE = { index: 'index.ts', oprf: 'oprf.ts', pair: 'pair/index.ts', table: 'table/index.ts' };
+const EVERYWHERE = {
+  index: 'index.ts',
+  http: 'http.ts',
+  oprf: 'oprf.ts',
+  pair: 'pair/index.ts',
+  table: 'table/index.ts',
+};
 const IN_NODE = { ...EVERYWHERE, node: 'node/index.ts', cluster: 'cluster/index.ts' };
 
 /** All that a lookup starts with is one file, in ASCII, which V8 parses at one byte a character. */

@@ -1,5 +1,6 @@
 // The flags that choose a file's key: --column, --match and --normalize.
 import { isKinds, isNormalizer, listKinds, listNormalizers, normalizerNames } from '../blocks/keys/index.ts';
+import { isMethod, METHODS } from '../lookup/internal.ts';
 import { type Kinds, type Normalize, type Normalizer, utf8 } from '../runtime/index.ts';
 import { columnsOf, type MatchColumns } from '../table/records.ts';
 import type { Context } from './context.ts';
@@ -141,5 +142,5 @@ export function takesFourBytes({
   method?: string;
   normalize: Normalize | Kinds;
 }): boolean {
-  return method === 'fhe-direct' && normalize === 'none';
+  return isMethod(method) && METHODS[method].ownIds !== undefined && normalize === 'none';
 }

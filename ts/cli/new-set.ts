@@ -1,23 +1,28 @@
 // What `prepare` and `serve FILE` share: the flags of a new set, and reading a file into one.
-import type { Command } from 'commander';
-import type { Entry, SenderOptions } from '../lookup/index.ts';
+import { type Command, InvalidArgumentError } from 'commander';
+import type { Entry, MethodName, SenderOptions } from '../lookup/index.ts';
+import { isMethod, METHOD_NAMES, methodsThat, SUITE_NAMES } from '../lookup/internal.ts';
 import type { Context } from './context.ts';
 import { openEntryFile } from './entry-file.ts';
 import { usage } from './errors.ts';
 import { choice, type FileFlags, integer, positive } from './flags.ts';
-import { parseKeyColumns } from './key-columns.ts';
+import { parseKeyColumns, takesFourBytes } from './key-columns.ts';
 import { addSecret, readKey, type SecretFlags } from './secrets.ts';
 
 export interface LabelFlags {
   label?: string;
   onConflict?: 'error' | 'last';
+  cursor?: string;
 }
 
 export interface NewSetFlags
   extends FileFlags,
     LabelFlags,
     SecretFlags,
-    Pick<SenderOptions, 'method' | 'labelBytes' | 'querySize' | 'falsePositiveRate' | 'prefixBits'> {}
+    Pick<
+      SenderOptions,
+      'method' | 'suite' | 'labelBytes' | 'querySize' | 'falsePositiveRate' | 'prefixBits'
+    > {}
 
 export const NEW_SET_GROUP = 'The set:';
 
@@ -26,13 +31,24 @@ export function addLabelFlags(command: Command): void {
     .option('--label <column>', 'the column that a client gets with each match')
     .addOption(
       choice('--on-conflict <rule>', 'for one key with two labels; default: error', ['error', 'last']),
-    );
+    )
+    .option('--cursor <text>', 'your own mark for what the set holds, such as a log position');
+}
+
+function parseMethods(text: string): 'auto' | MethodName | MethodName[] {
+  const names = text.split(',').map((name) => name.trim());
+  if (text === 'auto') return text;
+  if (names.every(isMethod)) return names.length > 1 ? names : names[0];
+  throw new InvalidArgumentError(
+    `Allowed choices are auto, ${METHOD_NAMES.join(', ')}, or several with commas.`,
+  );
 }
 
 export function addNewSetFlags(command: Command): void {
   command
     .optionsGroup(NEW_SET_GROUP)
-    .addOption(choice('-m, --method <method>', 'default: auto', ['auto', 'dh', 'fhe', 'fhe-direct']));
+    .option('-m, --method <list>', `one or more of ${METHOD_NAMES.join(', ')}; default: auto`, parseMethods)
+    .addOption(choice('--suite <name>', `the OPRF; default: ${SUITE_NAMES[0]}`, SUITE_NAMES));
   addLabelFlags(command);
   command
     .option(
@@ -44,7 +60,7 @@ export function addNewSetFlags(command: Command): void {
     .option('--false-positive-rate <p>', 'for each absent item looked up; default: 2^-40', positive)
     .option(
       '--prefix-bits <n>',
-      'dh: clients fetch buckets, and reveal this many bits about each item',
+      `less to fetch or scan, for ${methodsThat((method) => method.takesPrefixBits)}: clients reveal this many bits about each item`,
       integer(),
     );
   addSecret(command, 'key', 'hex', 'the secret key, so that replicas agree; default: a fresh one');
@@ -58,20 +74,22 @@ export async function createSet<T>(
   create: (entries: AsyncIterable<Entry>, options: SenderOptions) => Promise<T>,
 ): Promise<T> {
   const { reporter, signal } = context;
-  const {
-    method,
-    label,
-    labelBytes,
-    querySize,
-    falsePositiveRate,
-    prefixBits,
-    onConflict,
-    country,
-    dateOrder,
-  } = flags;
-  const { names, normalize } = parseKeyColumns(flags, method === 'fhe-direct' ? 'none' : 'text');
+  const { method, suite, label, labelBytes, querySize, falsePositiveRate, prefixBits } = flags;
+  const { onConflict, cursor, country, dateOrder } = flags;
+  const [first] = [method].flat();
+  const columns = parseKeyColumns(
+    flags,
+    takesFourBytes({ method: first, normalize: 'none' }) ? 'none' : 'text',
+  );
+  const { names, match } = columns;
+  const normalize = match?.kinds ?? columns.normalize;
   const key = await readKey(flags, context);
-  const file = await openEntryFile(path, flags, { columns: names, label, method, normalize }, context);
+  const file = await openEntryFile(
+    path,
+    flags,
+    { columns: names, match, label, method: first, normalize },
+    context,
+  );
 
   async function* entries(): AsyncGenerator<Entry> {
     yield* file.entries;
@@ -79,8 +97,10 @@ export async function createSet<T>(
     if (file.allSkipped()) throw usage('Every row was skipped. Check --column and its normalizer.');
   }
   const set = await create(entries(), {
-    ...{ method, normalize, key, labelBytes, querySize, falsePositiveRate, prefixBits },
-    ...{ onConflict, country, dateOrder, signal },
+    // With --match the entries are records, which the same functions take.
+    normalize: normalize as SenderOptions['normalize'],
+    ...{ method, suite, key, labelBytes, querySize, falsePositiveRate, prefixBits },
+    ...{ onConflict, cursor, country, dateOrder, signal },
     onSkip: file.onSkip,
     onProgress: (step) => reporter.progress({ ...step, total: step.total ?? file.estimate() }),
   }).catch((error: unknown) => Promise.reject(file.explain(error)));

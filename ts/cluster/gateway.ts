@@ -1,11 +1,8 @@
-// Every query goes to every shard, and every shard's whole answer comes back, so that nothing on
-// these connections depends on the client's items.
-import { resultBytes } from '../blocks/fhe/index.ts';
-import { type Evaluate, type Plan, partsOf } from '../lookup/methods/fhe/sender.ts';
+// A gateway's connections to the shards of a set.
+import type { AskShards } from '../lookup/internal.ts';
 import { dial } from '../node/platform.ts';
 import { handled, onAbort, PsiError, toHex } from '../runtime/index.ts';
 import { Link, type Stream } from '../wire/index.ts';
-import type { Shard } from './layout.ts';
 import { Query, Request, Result, shardSecret, VERSIONS } from './shard-protocol.ts';
 
 /** Shards compute side by side for as long as their answers fit this, and are read in turn. */
@@ -14,27 +11,26 @@ const WINDOW_BYTES = 32 << 20;
 export interface ShardedSet {
   folder: string;
   key: Uint8Array;
-  plan: Plan;
-  shards: readonly Shard[];
+  shards: number;
 }
 
 /** Rejects unless every shard serves this version now. */
 export async function connectShards(
-  { folder, key, plan, shards }: ShardedSet,
+  { folder, key, shards }: ShardedSet,
   urls: readonly string[],
-): Promise<Evaluate> {
-  if (urls.length !== shards.length) {
+): Promise<AskShards> {
+  if (urls.length !== shards) {
     const advice = 'Give one address for each, in order.';
-    throw new PsiError('INVALID_INPUT', `The set has ${shards.length} shards, not ${urls.length}. ${advice}`);
+    throw new PsiError('INVALID_INPUT', `The set has ${shards} shards, not ${urls.length}. ${advice}`);
   }
   const invitations = urls.map(
     (url, shard) => `${url.replace(/\/$/, '')}/${folder}#${toHex(shardSecret(key, folder, shard))}`,
   );
 
-  const ask = async (shard: number, bundle: number | undefined, signal?: AbortSignal): Promise<Stream> => {
+  const ask = async (shard: number, kind: number | undefined, signal?: AbortSignal): Promise<Stream> => {
     const { main } = new Link(await dial(invitations[shard], { signal }), { window: WINDOW_BYTES });
     onAbort(signal, (error) => void main.fail(error));
-    await main.send(Request, { versions: VERSIONS, bundle });
+    await main.send(Request, { versions: VERSIONS, kind });
     return main;
   };
 
@@ -54,23 +50,26 @@ export async function connectShards(
     ),
   );
 
-  return async function* (run, bundle, query) {
+  return async function* (run, requests) {
     const over = new AbortController();
     const stopListening = onAbort(run.signal, (error) => over.abort(error));
-    const streams = shards.map((_, shard) =>
-      handled(
-        ask(shard, bundle, over.signal).then(async (stream) => {
-          await stream.send(Query, query);
-          return stream;
-        }),
-      ),
+    const streams = requests.map(
+      (asked, shard) =>
+        asked &&
+        handled(
+          ask(shard, asked.kind, over.signal).then(async (stream) => {
+            await stream.send(Query, asked.request);
+            return stream;
+          }),
+        ),
     );
     let shard = 0;
     try {
-      for (; shard < shards.length; shard++) {
-        const stream = await streams[shard];
-        for (let left = shards[shard].groups * partsOf(plan); left > 0; left--) {
-          yield await stream.receive(Result, { exactly: resultBytes(plan.fhe) });
+      for (; shard < shards; shard++) {
+        const [asked, stream] = [requests[shard], await streams[shard]];
+        if (!asked || !stream) continue;
+        for (let left = asked.results; left > 0; left--) {
+          yield await stream.receive(Result, { exactly: asked.resultBytes });
         }
         // A shard may vanish once it has answered, but one that sends more has given other results than these.
         await stream.end().catch((error: PsiError) => {

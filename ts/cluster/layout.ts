@@ -1,8 +1,19 @@
 // What a manifest holds. Its checksum shows that it is whole, and the checks here that it describes a set.
 import { isDeepStrictEqual } from 'node:util';
 import { SCALAR_BYTES } from '../blocks/group/index.ts';
-import { isNormalizer } from '../blocks/keys/index.ts';
-import { type Settings, settingsFrom, strideOf, tuningOf } from '../lookup/internal.ts';
+import { isKinds, isNormalizer, LATEST_RULES } from '../blocks/keys/index.ts';
+import type { MethodName } from '../lookup/index.ts';
+import {
+  isMethod,
+  isSuite,
+  METHOD_NAMES,
+  METHODS,
+  recheck,
+  type Settings,
+  type Sharding,
+  strideOf,
+  tuningOf,
+} from '../lookup/internal.ts';
 import { is } from '../runtime/index.ts';
 
 /** Its name within the version's folder is its hash, so a task that runs twice overwrites nothing. */
@@ -17,8 +28,8 @@ export interface Range {
   index?: Blob;
 }
 
-export interface Shard {
-  /** The chunks of its FHE table. */
+export interface StoredShard {
+  /** The chunks of its table. */
   table: Blob[];
   groups: number;
 }
@@ -28,13 +39,19 @@ interface SavedLayout {
   saved: Blob[];
 }
 
-export interface RangedLayout {
+export interface ShardedTable {
+  parameters: string;
+  shards: StoredShard[];
+}
+
+/** A table that was built ahead, in shards, stands under its method's name. */
+export interface RangedLayout extends Partial<Record<MethodName, ShardedTable>> {
   settings: Settings;
   size: number;
   digest: string;
   key: Blob;
   ranges: Range[];
-  fhe?: { parameters: string; shards: Shard[] };
+  cursor?: string;
 }
 
 export type Manifest = { folder: string; version: string } & (SavedLayout | RangedLayout);
@@ -42,7 +59,14 @@ export type Manifest = { folder: string; version: string } & (SavedLayout | Rang
 /** What the index of a range holds for each bucket. */
 export const INDEX_ENTRY_BYTES = 8;
 
-const METHODS: readonly string[] = ['dh', 'fhe'];
+/** How a set with these settings is split, if it is. A set with several methods is built where it is served. */
+export function shardingOf({ method, otherMethods }: Settings): (() => Promise<Sharding>) | undefined {
+  return otherMethods ? undefined : METHODS[method].sharding;
+}
+
+export function shardedTableOf(manifest: Manifest): ShardedTable | undefined {
+  return 'saved' in manifest ? undefined : manifest[manifest.settings.method];
+}
 
 const isHex = (text: unknown, bytes?: number): boolean =>
   typeof text === 'string' && /^([0-9a-f]{2})+$/.test(text) && text.length === 2 * (bytes ?? text.length / 2);
@@ -52,20 +76,19 @@ const areSome = <T>(list: T[], test: (entry: T) => boolean): boolean =>
 
 const isBlob = (blob?: Blob): boolean => isHex(blob?.sha256, 32) && is.integer(0).test(blob?.bytes);
 
-const isShard = (shard: Shard): boolean => is.integer(1).test(shard?.groups) && areSome(shard.table, isBlob);
+const isShard = (shard: StoredShard): boolean =>
+  is.integer(1).test(shard?.groups) && areSome(shard.table, isBlob);
 
 function areSettings(settings: Settings): boolean {
   try {
-    const { method, labelBytes } = settings;
-    return (
-      METHODS.includes(method) && isDeepStrictEqual(settingsFrom(settings, method, labelBytes ?? 0), settings)
-    );
+    return !METHODS[settings.method].ownIds && isDeepStrictEqual(recheck(settings), settings);
   } catch {
     return false;
   }
 }
 
-function isRanged({ settings, size, digest, key, ranges, fhe }: RangedLayout): boolean {
+function isRanged(layout: RangedLayout): boolean {
+  const { settings, size, digest, key, ranges, cursor = '' } = layout;
   if (!areSettings(settings) || !isHex(digest, 32) || !isBlob(key) || key.bytes !== SCALAR_BYTES)
     return false;
   const { method, prefixBits } = settings;
@@ -74,6 +97,13 @@ function isRanged({ settings, size, digest, key, ranges, fhe }: RangedLayout): b
     2 ** prefixBits % ranges.length === 0 &&
     isBlob(index) &&
     index?.bytes === (INDEX_ENTRY_BYTES * 2 ** prefixBits) / ranges.length;
+  const isTable = (name: MethodName): boolean => {
+    const table = layout[name];
+    if (table === undefined) return name !== method || prefixBits > 0 || !shardingOf(settings);
+    return (
+      name === method && !!shardingOf(settings) && isHex(table?.parameters) && areSome(table.shards, isShard)
+    );
+  };
   const isRange = (range: Range): boolean =>
     isBlob(range?.records) &&
     range.records.bytes % stride === 0 &&
@@ -81,16 +111,27 @@ function isRanged({ settings, size, digest, key, ranges, fhe }: RangedLayout): b
   return (
     areSome(ranges, isRange) &&
     size === ranges.reduce((sum, range) => sum + range.records.bytes, 0) / stride &&
-    (method === 'fhe' ? isHex(fhe?.parameters) && areSome(fhe!.shards, isShard) : fhe === undefined)
+    typeof cursor === 'string' &&
+    METHOD_NAMES.every(isTable)
   );
 }
 
-/** A later release may add a method or a normalizer within the same format. */
+/** A later release may add a method, a suite or a normalizer within the same format. */
 export function namesUnknownRules(set: Manifest): boolean {
-  const { method, normalize } = (set as Partial<RangedLayout>).settings ?? {};
-  const isUnknownNormalizer = (name: unknown): boolean => typeof name === 'string' && !isNormalizer(name);
+  const {
+    method,
+    otherMethods,
+    suite,
+    normalize,
+    rulesVersion = 1,
+  } = (set as Partial<RangedLayout>).settings ?? {};
+  const lacks = (names: unknown, isKnown: (name: string) => boolean): boolean =>
+    [names].flat(2).some((name) => typeof name === 'string' && !isKnown(name));
   return (
-    (typeof method === 'string' && !METHODS.includes(method)) || [normalize].flat().some(isUnknownNormalizer)
+    lacks([method, otherMethods], isMethod) ||
+    lacks(suite, isSuite) ||
+    lacks(isKinds(normalize) ? Object.values(normalize) : normalize, isNormalizer) ||
+    rulesVersion > LATEST_RULES
   );
 }
 

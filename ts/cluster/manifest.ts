@@ -2,7 +2,7 @@
 // the only step that readers can see, so they never see half a version.
 import { createHash, subtle } from 'node:crypto';
 import { concatBytes, fromUtf8, handled, PsiError, randomBytes, toHex, utf8 } from '../runtime/index.ts';
-import { type Blob, isManifest, type Manifest, namesUnknownRules } from './layout.ts';
+import { type Blob, isManifest, type Manifest, namesUnknownRules, shardedTableOf } from './layout.ts';
 import type { Store } from './store.ts';
 import { WORK_FOLDER } from './workspace.ts';
 
@@ -65,8 +65,8 @@ function blobName(folder: string, blob: Blob): string {
 
 function blobsOf(manifest: Manifest): Blob[] {
   if ('saved' in manifest) return manifest.saved;
-  const { key, ranges, fhe } = manifest;
-  const tables = fhe?.shards.flatMap((shard) => shard.table) ?? [];
+  const { key, ranges } = manifest;
+  const tables = shardedTableOf(manifest)?.shards.flatMap((shard) => shard.table) ?? [];
   return [key, ...ranges.flatMap(({ records, index }) => (index ? [records, index] : [records])), ...tables];
 }
 

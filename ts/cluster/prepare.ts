@@ -1,12 +1,17 @@
 // The coordinator of a distributed preparation. It reads the input once, and holds one chunk at a time.
-import { generateKey, publicKey } from '../blocks/oprf/index.ts';
-import type { Entry, SenderOptions } from '../lookup/index.ts';
+import { generateKey } from '../blocks/oprf/index.ts';
+import type { Entry, RecordEntry, RecordSenderOptions, SenderOptions } from '../lookup/index.ts';
 import {
+  type AnySenderOptions,
+  AUTO,
   checkKey,
   chooseMethod,
   combineDigests,
   draftStrideOf,
+  METHODS,
+  methodsThat,
   packEntries,
+  publicKeyOf,
   type Reading,
   type Settings,
   settingsFrom,
@@ -25,7 +30,7 @@ import {
   withRun,
 } from '../runtime/index.ts';
 import { cutChunks } from './chunks.ts';
-import type { RangedLayout } from './layout.ts';
+import { type ShardedTable, type StoredShard, shardingOf } from './layout.ts';
 import { Blobs, currentManifest, newFolder, publish } from './manifest.ts';
 import { withStore } from './open-store.ts';
 import { TaskQueue } from './queue.ts';
@@ -34,17 +39,19 @@ import { isRefusal, redisError } from './redis.ts';
 import { type Job, PROTOCOL, type Results } from './tasks.ts';
 import { encodeParcel, SECRET, type Workspace } from './workspace.ts';
 
-export interface DistributedOptions extends SenderOptions {
+interface ClusterOptions {
   redis: string;
   /** s3://bucket/name, or a directory that every worker has at the same path. */
   location: string;
   /** Keeps the chunks from someone who reads both the queue and the store. Workers need it too. */
   secret?: string;
-  /** For `fhe`: how many tables to split the set into. */
+  /** How many tables to split the set into, for a method that can be split. */
   shards?: number;
   /** Called if the set gets the key of an unfinished preparation, and so no fresh one. */
   onKeyReused?: () => void;
 }
+
+export interface DistributedOptions extends SenderOptions, ClusterOptions {}
 
 export interface Prepared {
   size: number;
@@ -59,12 +66,18 @@ const MAX_RANGE_BYTES = 2 ** 30;
 const JOB = 'job';
 
 /** Resumes an earlier preparation of the same location, as far as its input was the same. */
+export function prepareDistributed(
+  entries: Source<RecordEntry>,
+  options: RecordSenderOptions & ClusterOptions,
+): Promise<Prepared>;
+export function prepareDistributed(entries: Source<Entry>, options: DistributedOptions): Promise<Prepared>;
 export async function prepareDistributed(
-  entries: Source<Entry>,
-  given: DistributedOptions,
+  entries: Source<unknown>,
+  given: AnySenderOptions & ClusterOptions,
 ): Promise<Prepared> {
   const { redis, location, secret, shards = 1, onKeyReused, ...options } = given;
   checkOptions({ secret, shards }, { secret: SECRET, shards: is.integer(1, MAX_SHARDS) });
+  if (shards > 1 && isAuto(options)) options.method = AUTO.large;
   checkSettings(options, shards);
   return withStore(location, (store) =>
     withRun(options, async (run) => {
@@ -87,22 +100,28 @@ export async function prepareDistributed(
   ).catch((error: unknown) => Promise.reject(isRefusal(error) ? redisError(redis, error) : error));
 }
 
-function checkSettings(options: SenderOptions, shards: number): void {
-  const { method = 'auto', key, labelBytes = 0 } = options;
-  if (method === 'fhe-direct') {
-    throw new PsiError('UNSUPPORTED', "The method 'fhe-direct' is prepared on one machine only. Use 'fhe'.");
+const isAuto = ({ method = 'auto' }: AnySenderOptions): boolean => method === 'auto';
+
+function checkSettings(options: AnySenderOptions, shards: number): void {
+  const settings = settingsFrom(options);
+  if (METHODS[settings.method].ownIds) {
+    const able = methodsThat((method) => !method.ownIds);
+    throw new PsiError(
+      'UNSUPPORTED',
+      `The method '${settings.method}' is prepared on one machine only. Use ${able}.`,
+    );
   }
-  if (shards > 1 && method === 'dh') {
-    throw new PsiError('INVALID_INPUT', "The option 'shards' is for the method 'fhe' only.");
+  if (shards > 1 && !shardingOf(settings)) {
+    const able = methodsThat((method) => method.sharding);
+    throw new PsiError('INVALID_INPUT', `The option 'shards' is for the method ${able} only.`);
   }
-  settingsFrom(options, shards > 1 || method === 'fhe' ? 'fhe' : 'dh', labelBytes);
-  checkKey(key);
+  checkKey(options.key);
 }
 
 /** The folder and the key outlive a coordinator, until their version is published. */
 async function resumeJob(
   workspace: Workspace,
-  { key, onConflict = 'error' }: SenderOptions,
+  { key, onConflict = 'error' }: AnySenderOptions,
   onKeyReused?: () => void,
 ): Promise<Job> {
   const published = await currentManifest(workspace.store);
@@ -118,23 +137,22 @@ class Preparation {
   constructor(
     private readonly run: Run,
     private readonly queue: TaskQueue,
-    private readonly options: SenderOptions,
+    private readonly options: AnySenderOptions,
     private readonly shards: number,
   ) {}
 
-  async complete(job: Job, entries: Source<Entry>): Promise<Prepared> {
-    const { run, queue, options, shards } = this;
+  async complete(job: Job, entries: Source<unknown>): Promise<Prepared> {
+    const { run, queue, options } = this;
     const reading: Reading = { total: 0, skipped: 0, labelBytes: options.labelBytes };
     const chunks = await this.#distribute(job, entries, reading);
     const drafts = sum(await queue.results('prepare', chunks));
 
-    const given = settingsFrom(options, 'dh', reading.labelBytes ?? 0);
+    const given = settingsFrom({ ...options, labelBytes: reading.labelBytes });
     const merged = await this.#merge(job, given, chunks, drafts);
     const size = sum(merged.map((range) => range.size));
-    const isFhe = shards > 1 || options.method === 'fhe';
-    const method = isFhe ? 'fhe' : options.method === 'dh' ? 'dh' : await chooseMethod(size, given);
+    const method = isAuto(options) ? await chooseMethod(size, tuningOf(given)) : given.method;
     const settings: Settings = { ...given, method };
-    const fhe = method === 'fhe' ? await this.#interpolate(job, settings, merged) : undefined;
+    const table = await this.#buildShards(job, settings, merged);
 
     const { store } = queue.workspace;
     const key = run.secret(fromHex(job.key)!);
@@ -145,7 +163,7 @@ class Preparation {
       skipped: reading.skipped,
       method,
       version,
-      publicKey: toHex(await publicKey(run, key)),
+      publicKey: (await publicKeyOf(run, key, settings))!,
     };
     await publish(store, {
       folder: job.folder,
@@ -155,26 +173,27 @@ class Preparation {
       digest: toHex(digest),
       key: await new Blobs(store, job.folder).put([key]),
       ranges: merged.map(({ range }) => range),
-      fhe,
+      cursor: options.cursor,
+      [method]: table,
     });
     await queue.discard();
     return result;
   }
 
   /** Workers start on a chunk as soon as the width of the labels is known. */
-  async #distribute(job: Job, entries: Source<Entry>, reading: Reading): Promise<string[]> {
+  async #distribute(job: Job, entries: Source<unknown>, reading: Reading): Promise<string[]> {
     const { run, queue, options } = this;
-    const { normalize } = settingsFrom(options, 'dh', 0);
+    const { normalize, rulesVersion, method, suite } = settingsFrom(options);
     const stored: string[] = [];
     const tasks: string[] = [];
     const submitStored = async (): Promise<void> => {
       const { labelBytes } = reading;
       if (labelBytes === undefined) return;
       for (const chunk of stored.splice(0))
-        tasks.push(await queue.submit({ kind: 'prepare', job, chunk, labelBytes }));
+        tasks.push(await queue.submit({ kind: 'prepare', job, chunk, labelBytes, method, suite }));
     };
     for await (const chunk of cutChunks(
-      packEntries(run, entries, { ...options, normalize }, reading),
+      packEntries(run, entries, { ...options, normalize, rulesVersion }, reading),
       reading,
     )) {
       const parts = encodeParcel(chunk);
@@ -208,28 +227,29 @@ class Preparation {
     return queue.results('merge', tasks);
   }
 
-  /** All shards share one plan, so that one query suits them all. */
-  async #interpolate(job: Job, settings: Settings, merged: Results['merge'][]): Promise<RangedLayout['fhe']> {
-    const { encodePlan, planLookup } = await import('../lookup/methods/fhe/sender.ts');
-    const { keepsBounds } = await import('../lookup/methods/fhe/bounds.ts');
-    const tuning = tuningOf(settings);
+  async #buildShards(
+    job: Job,
+    settings: Settings,
+    merged: Results['merge'][],
+  ): Promise<ShardedTable | undefined> {
+    const sharding = await shardingOf(settings)?.();
+    if (!sharding) return undefined;
     const perShard = merged.length / this.shards;
     const rows = Array.from({ length: this.shards }, (_, shard) =>
       merged.slice(shard * perShard, (shard + 1) * perShard),
     );
-    const largest = Math.max(...rows.map((row) => sum(row.map((range) => range.size))));
-    // Chance can give the tables more groups than planned, and they then need wider margins.
-    for (let margin = 1; ; margin *= 4) {
-      const plan = planLookup(largest, tuning, this.shards * margin);
+    const sizes = rows.map((row) => sum(row.map((range) => range.size)));
+    let shards: StoredShard[] = [];
+    const parameters = await sharding.prepare(sizes, tuningOf(settings), async (plan) => {
       const tasks: string[] = [];
-      for (const row of rows) {
+      for (const [position, row] of rows.entries()) {
         const ranges = row.map(({ range }) => range);
-        tasks.push(await this.queue.submit({ kind: 'interpolate', job, settings, plan, ranges }));
+        tasks.push(await this.queue.submit({ kind: 'shard', job, settings, plan, position, ranges }));
       }
-      const shards = await this.queue.results('interpolate', tasks);
-      const groups = sum(shards.map((shard) => shard.groups));
-      if (keepsBounds(plan, groups, tuning)) return { parameters: toHex(encodePlan(plan, groups)), shards };
-    }
+      shards = await this.queue.results('shard', tasks);
+      return shards.map((shard) => shard.groups);
+    });
+    return { parameters: toHex(parameters), shards };
   }
 }
 

@@ -1,21 +1,31 @@
 import { availableBytes } from '../blocks/memory.ts';
-import type { Sender } from '../lookup/index.ts';
+import { Sender } from '../lookup/index.ts';
 import {
-  decodeSender,
+  type AskShards,
   encodeSender,
+  METHODS,
+  methodsOf,
   Records,
   type Settings,
+  type Shard,
   senderFromBuckets,
   senderFromRecords,
-  senderFromTable,
+  senderFromTables,
   stateOf,
   strideOf,
   tuningOf,
 } from '../lookup/internal.ts';
-import type { Evaluate, FheTable } from '../lookup/methods/fhe/sender.ts';
 import { type Watched, watchSet } from '../node/watch.ts';
 import { fromHex, PsiError, sharedBytes, toHex, withRun } from '../runtime/index.ts';
-import type { Blob, Manifest, Range, RangedLayout, Shard } from './layout.ts';
+import {
+  type Blob,
+  type Manifest,
+  type Range,
+  type RangedLayout,
+  type StoredShard,
+  shardedTableOf,
+  shardingOf,
+} from './layout.ts';
 import { Blobs, damaged, newFolder, publish, readManifest } from './manifest.ts';
 import { openStore, withStore } from './open-store.ts';
 import { bucketReader, putRange, rangeCount } from './ranges.ts';
@@ -60,7 +70,7 @@ export async function watchManifest<Loaded>(
 /** Publishes a set that this process has prepared. */
 export function publishSender(sender: Sender, location: string): Promise<void> {
   const { key, settings, local } = stateOf(sender);
-  const { version, size, records, digest } = local;
+  const { version, size, records, digest, cursor } = local;
   return withStore(location, async (store) => {
     const blobs = new Blobs(store, newFolder());
     const { folder } = blobs;
@@ -82,6 +92,7 @@ export function publishSender(sender: Sender, location: string): Promise<void> {
       digest: toHex(digest),
       key: await blobs.put([key]),
       ranges,
+      cursor,
     });
   });
 }
@@ -104,11 +115,11 @@ export async function loadRecords(
   return new Records(stride, segments);
 }
 
-export async function loadShard(blobs: Blobs, settings: Settings, { table }: Shard): Promise<FheTable> {
-  const { loadTable } = await import('../lookup/methods/fhe/sender.ts');
+export async function loadShard(blobs: Blobs, settings: Settings, { table }: StoredShard): Promise<Shard> {
+  const sharding = await shardingOf(settings)!();
   const chunks = blobs.each(table);
   return withRun({}, (run) =>
-    loadTable(run, tuningOf(settings), async () => {
+    sharding.load(run, tuningOf(settings), async () => {
       const { value } = await chunks.next();
       if (!value) throw damaged(blobs.store);
       return value;
@@ -135,7 +146,7 @@ async function openVersion(
   manifest: Manifest,
   shardUrls?: readonly string[],
 ): Promise<Sender> {
-  if (shardUrls && ('saved' in manifest || !manifest.fhe)) {
+  if (shardUrls && !shardedTableOf(manifest)) {
     throw new PsiError(
       'INVALID_INPUT',
       `The set at ${location} has no shards. Serve it without their addresses.`,
@@ -145,55 +156,65 @@ async function openVersion(
   const blobs = new Blobs(store, manifest.folder);
   let keepsStore = false;
   try {
-    if ('saved' in manifest) return await decodeSender(blobs.each(manifest.saved));
-    const sender = await openRanged(blobs, manifest, shardUrls);
+    if ('saved' in manifest) return await Sender.load(blobs.each(manifest.saved));
+    const onDemand = await readsOnDemand(manifest);
+    const sender = await openRanged(blobs, manifest, onDemand, shardUrls);
     if (sender.version !== manifest.version) {
       await sender.close();
       throw damaged(store);
     }
-    keepsStore = readsOnDemand(manifest);
+    keepsStore = onDemand;
     return sender;
   } finally {
     if (!keepsStore) store.close();
   }
 }
 
-function readsOnDemand({ settings: { prefixBits }, ranges }: RangedLayout): boolean {
+async function readsOnDemand({ settings, ranges }: RangedLayout): Promise<boolean> {
   const bytes = ranges.reduce((sum, range) => sum + range.records.bytes, 0);
-  return prefixBits > 0 && bytes / 2 ** prefixBits <= MAX_BUCKET_BYTES;
+  const methods = await Promise.all(methodsOf(settings).map((name) => METHODS[name].sender()));
+  const isSmall = settings.prefixBits > 0 && bytes / 2 ** settings.prefixBits <= MAX_BUCKET_BYTES;
+  return isSmall && methods.every((method) => method.fromBuckets);
 }
 
 async function openRanged(
   blobs: Blobs,
   layout: RangedLayout,
+  onDemand: boolean,
   shardUrls?: readonly string[],
 ): Promise<Sender> {
-  const { settings, size, ranges, fhe } = layout;
+  const { settings, size, ranges, cursor } = layout;
   const key = await blobs.get(layout.key);
-  const set = { key, settings, size, digest: fromHex(layout.digest)! };
+  const set = { key, settings, size, cursor, digest: fromHex(layout.digest)! };
   try {
-    if (readsOnDemand(layout)) {
+    if (onDemand) {
       const read = await bucketReader(blobs, ranges, settings.prefixBits);
       return await senderFromBuckets({ ...set, read, close: () => blobs.store.close() });
     }
-    if (!fhe)
-      return await senderFromRecords({ key, settings, records: await loadRecords(blobs, settings, ranges) });
+    const table = layout[settings.method];
+    if (!table)
+      return await senderFromRecords({ ...set, records: await loadRecords(blobs, settings, ranges) });
 
-    const { remoteTable, savedPlan } = await import('../lookup/methods/fhe/sender.ts');
     const { connectShards } = await import('./gateway.ts');
-    const tuning = tuningOf(settings);
-    const { plan, groups } = savedPlan(fromHex(fhe.parameters)!, tuning);
-    if (groups !== fhe.shards.reduce((sum, shard) => sum + shard.groups, 0)) throw damaged(blobs.store);
-    const evaluate = await (shardUrls
-      ? connectShards({ folder: blobs.folder, key, plan, shards: fhe.shards }, shardUrls)
-      : loadAllShards(blobs, settings, fhe.shards));
-    return await senderFromTable({ ...set, table: remoteTable(plan, groups, tuning, evaluate) });
+    const { parameters, shards } = table;
+    const sharding = await shardingOf(settings)!();
+    const ask = await (shardUrls
+      ? connectShards({ folder: blobs.folder, key, shards: shards.length }, shardUrls)
+      : loadAllShards(blobs, settings, shards));
+    const groups = shards.map((shard) => shard.groups);
+    return await senderFromTables(set, () =>
+      sharding.join(fromHex(parameters)!, groups, tuningOf(settings), ask),
+    );
   } finally {
     key.fill(0);
   }
 }
 
-async function loadAllShards(blobs: Blobs, settings: Settings, shards: readonly Shard[]): Promise<Evaluate> {
+async function loadAllShards(
+  blobs: Blobs,
+  settings: Settings,
+  shards: readonly StoredShard[],
+): Promise<AskShards> {
   const bytes = shards.flatMap((shard) => shard.table).reduce((sum, blob) => sum + blob.bytes, 0);
   if (bytes > availableBytes()) {
     const advice = 'Serve its shards from several machines, behind a gateway.';
@@ -202,9 +223,11 @@ async function loadAllShards(blobs: Blobs, settings: Settings, shards: readonly 
       `The set needs ${Math.ceil(bytes / 1e6)} MB of memory, which is not free. ${advice}`,
     );
   }
-  const tables: FheTable[] = [];
+  const tables: Shard[] = [];
   for (const shard of shards) tables.push(await loadShard(blobs, settings, shard));
-  return async function* (...query) {
-    for (const table of tables) yield* table.evaluate(...query);
+  return async function* (run, requests) {
+    for (const [shard, asked] of requests.entries()) {
+      if (asked) yield* tables[shard].evaluate(run, asked.kind, asked.request);
+    }
   };
 }

@@ -1,11 +1,11 @@
 import { once } from 'node:events';
-import { type QuotaStore, SLOTS_PER_WINDOW } from '../node/quota.ts';
+import { type QuotaStore, SLOTS_PER_WINDOW } from '../lookup/internal.ts';
 import { checkOptions, handled, ignore, is, within } from '../runtime/index.ts';
 import { createRedis, redisError, redisHost } from './redis.ts';
 
 const TIMEOUT_MS = 2000;
 
-/** The sliding log of node/quota.ts, on the server's clock. Returns 0, or the milliseconds to wait. */
+/** The sliding log of lookup/service/quota.ts, on the server's clock. Returns 0, or the milliseconds to wait. */
 const TAKE = `
 local items, limit, window = tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3])
 local time = redis.call('TIME')

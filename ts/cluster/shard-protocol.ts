@@ -1,4 +1,4 @@
-// Between a gateway and an FHE shard: one encrypted connection for each evaluation, at a path that
+// Between a gateway and a shard: one encrypted connection for each evaluation, at a path that
 // names the version. Both sides read the set's key from the store, and derive their secret from it.
 import { createHmac } from 'node:crypto';
 import { field, message, type VersionRange, versionRange } from '../wire/index.ts';
@@ -6,10 +6,10 @@ import { SECRET_BYTES } from '../wire/secure-channel.ts';
 
 export const VERSIONS: VersionRange = { least: 1, most: 1 };
 
-/** Without a bundle, it only checks that the shard is there. */
+/** Without a kind of request, it only checks that the shard is there. */
 export const Request = message(
   'shard.request',
-  { versions: versionRange, bundle: field.optional(field.u16) },
+  { versions: versionRange, kind: field.optional(field.u16) },
   { extensible: true },
 );
 export const MAX_REQUEST_BYTES = 256;

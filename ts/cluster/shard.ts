@@ -1,6 +1,6 @@
 import type { Server } from 'node:http';
 import { type WebSocket, WebSocketServer } from 'ws';
-import { type FheTable, queryBytes } from '../lookup/methods/fhe/sender.ts';
+import type { Shard } from '../lookup/internal.ts';
 import {
   GRACE_MS,
   HOST,
@@ -23,7 +23,7 @@ import {
   withRun,
 } from '../runtime/index.ts';
 import { Link, negotiateVersion, protocolError, type Stream } from '../wire/index.ts';
-import type { Manifest } from './layout.ts';
+import { type Manifest, shardedTableOf } from './layout.ts';
 import { Blobs } from './manifest.ts';
 import { withStore } from './open-store.ts';
 import { loadShard, watchManifest } from './published.ts';
@@ -39,13 +39,13 @@ interface Version {
   folder: string;
   version: string;
   secret: Uint8Array;
-  table: FheTable;
+  table: Shard;
 }
 
 /** Gateways switch only when all shards have, so a replaced version stays until it is unused this long. */
 const LINGER_MS = 300_000;
 
-/** Serves one FHE shard of a published set to gateways, and follows its new versions. */
+/** Serves one shard of a published set to gateways, and follows its new versions. */
 export async function serveShard(
   location: string,
   shard: number,
@@ -125,21 +125,22 @@ function mount(
 }
 
 async function loadVersion(location: string, manifest: Manifest, shard: number): Promise<Version> {
-  if ('saved' in manifest || !manifest.fhe?.shards[shard]) {
+  const stored = shardedTableOf(manifest)?.shards[shard];
+  if ('saved' in manifest || !stored) {
     const advice = "Shards count from 0, and come from a distributed preparation with the option 'shards'.";
     throw new PsiError('INVALID_INPUT', `The set at ${location} has no shard ${shard}. ${advice}`);
   }
-  const { folder, version, settings, fhe } = manifest;
+  const { folder, version, settings } = manifest;
   return withStore(location, async (store) => {
     const blobs = new Blobs(store, folder);
     const key = await blobs.get(manifest.key);
     const secret = shardSecret(key, folder, shard);
     key.fill(0);
-    return { folder, version, secret, table: await loadShard(blobs, settings, fhe.shards[shard]) };
+    return { folder, version, secret, table: await loadShard(blobs, settings, stored) };
   });
 }
 
-export async function answerGateway(channel: Channel, table: FheTable): Promise<void> {
+export async function answerGateway(channel: Channel, table: Shard): Promise<void> {
   const { main } = new Link(channel);
   try {
     await evaluate(main, table);
@@ -152,13 +153,14 @@ export async function answerGateway(channel: Channel, table: FheTable): Promise<
   }
 }
 
-async function evaluate(stream: Stream, table: FheTable): Promise<void> {
-  const { versions, bundle } = await stream.receive(Request, { atMost: MAX_REQUEST_BYTES });
+async function evaluate(stream: Stream, table: Shard): Promise<void> {
+  const { versions, kind } = await stream.receive(Request, { atMost: MAX_REQUEST_BYTES });
   negotiateVersion(VERSIONS, versions);
-  if (bundle === undefined) return;
-  if (bundle >= table.plan.bundles) throw protocolError('it asked for a bundle that the table lacks');
-  const query = await stream.receive(Query, { exactly: queryBytes(table.plan) });
+  if (kind === undefined) return;
+  const exactly = table.requestBytes(kind);
+  if (exactly === undefined) throw protocolError('it asked for a part that the table lacks');
+  const query = await stream.receive(Query, { exactly });
   await withRun({ signal: stream.failure }, async (run) => {
-    for await (const result of table.evaluate(run, bundle, query)) await stream.send(Result, result);
+    for await (const result of table.evaluate(run, kind, query)) await stream.send(Result, result);
   });
 }

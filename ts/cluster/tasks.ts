@@ -1,21 +1,21 @@
 // What workers do. A chunk of entries becomes drafts, cut into slices by their OPRF outputs. A row of
-// slices from every chunk becomes a range of records. For `fhe`, a row of ranges becomes a shard.
+// slices from every chunk becomes a range of records. A row of ranges may become a shard.
 
 import {
   digestRecords,
   draftBatches,
   draftStrideOf,
+  evaluatorOf,
   mergeDrafts,
   Records,
   type Settings,
   sortDrafts,
   tuningOf,
 } from '../lookup/internal.ts';
-import type { Plan } from '../lookup/methods/fhe/sender.ts';
 import { fromHex, PsiError, type Run, toHex } from '../runtime/index.ts';
 import { type Chunk, decodeChunk } from './chunks.ts';
 import { mapConcurrently } from './concurrently.ts';
-import type { Range, Shard } from './layout.ts';
+import { type Range, type StoredShard, shardingOf } from './layout.ts';
 import { Blobs } from './manifest.ts';
 import { loadRecords } from './published.ts';
 import { putRange, SLICE_BITS, SLICES } from './ranges.ts';
@@ -30,19 +30,19 @@ export interface Job {
   onConflict: 'error' | 'last';
 }
 
-export const PROTOCOL = 1;
+export const PROTOCOL = 2;
 
 interface Tasks {
-  prepare: { chunk: string; labelBytes: number };
+  prepare: { chunk: string; labelBytes: number } & Pick<Settings, 'method' | 'suite'>;
   merge: { settings: Settings; chunks: string[]; position: number; count: number };
-  interpolate: { settings: Settings; plan: Plan; ranges: Range[] };
+  shard: { settings: Settings; plan: unknown; position: number; ranges: Range[] };
 }
 
 export interface Results {
   /** How many drafts the chunk gave. */
   prepare: number;
   merge: { range: Range; size: number; digest: string };
-  interpolate: Shard;
+  shard: StoredShard;
 }
 
 type TaskOf<Kind extends keyof Tasks> = { kind: Kind; job: Job } & Tasks[Kind];
@@ -69,8 +69,8 @@ export async function performTask(
       return prepare(run, workspace, draftsName(name), key, task);
     case 'merge':
       return merge(run, workspace, blobs, key, task);
-    case 'interpolate':
-      return interpolate(run, blobs, task);
+    case 'shard':
+      return buildShard(run, blobs, task);
   }
 }
 
@@ -79,12 +79,13 @@ async function prepare(
   workspace: Workspace,
   name: string,
   key: Uint8Array,
-  { chunk, labelBytes, job: { onConflict } }: TaskOf<'prepare'>,
+  { chunk, labelBytes, job: { onConflict }, ...settings }: TaskOf<'prepare'>,
 ): Promise<number> {
   const parcel = await workspace.get<Chunk['data']>(chunk);
   if (!parcel) throw workspace.damaged();
   for (const buffer of parcel.buffers) run.secret(buffer);
-  const runs = await draftBatches(run, decodeChunk(parcel), { key, labelBytes, onConflict });
+  const evaluate = await evaluatorOf(run, key, settings);
+  const runs = await draftBatches(run, decodeChunk(parcel), { evaluate, labelBytes, onConflict });
   const stride = draftStrideOf(labelBytes);
   const slices: Uint8Array[][] = [];
   await run.each(SLICES, 1, async (slice) => {
@@ -117,12 +118,13 @@ async function merge(
   };
 }
 
-async function interpolate(
+async function buildShard(
   run: Run,
   blobs: Blobs,
-  { settings, plan, ranges }: TaskOf<'interpolate'>,
-): Promise<Shard> {
-  const { buildTable } = await import('../lookup/methods/fhe/sender.ts');
-  const table = await buildTable(run, await loadRecords(blobs, settings, ranges), tuningOf(settings), plan);
+  { settings, plan, position, ranges }: TaskOf<'shard'>,
+): Promise<StoredShard> {
+  const sharding = await shardingOf(settings)!();
+  const records = await loadRecords(blobs, settings, ranges);
+  const table = await sharding.build(run, records, tuningOf(settings), plan, position);
   return { table: await mapConcurrently(table.save(), (chunk) => blobs.put([chunk])), groups: table.groups };
 }

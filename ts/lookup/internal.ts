@@ -1,15 +1,23 @@
 // For the layers above: serving, saving and distributed preparation. None of this is public.
-import type { Sender } from './service/sender.ts';
+import type { Sender } from './sender.ts';
+import { encodeState } from './service/saved-set.ts';
 import { stateOf } from './service/state.ts';
 import type { Settings } from './settings.ts';
 
-export type { Table } from './methods/method.ts';
-export { answerChannel, checkLimits } from './service/answer.ts';
-export { senderFromBuckets, senderFromRecords, senderFromTable } from './service/assemble.ts';
-export type { ExchangeEvent } from './service/exchange.ts';
-export { chooseMethod } from './service/methods.ts';
-export { decodeSender, encodeSender } from './service/saved-set.ts';
-export { checkKey } from './service/sender.ts';
+export { senderFromBuckets, senderFromRecords, senderFromTables } from './assemble.ts';
+export { AUTO, chooseMethod, isMethod, METHOD_NAMES, METHODS, methodsThat } from './methods/index.ts';
+export type { AskShards, Shard, Sharding, ShardRequest, Table } from './methods/method.ts';
+export { checkKey } from './sender.ts';
+export {
+  checkQuota,
+  GATE_OPTIONS,
+  type Gate,
+  type GateEvent,
+  type GateOptions,
+  gatekeeper,
+} from './service/gate.ts';
+export { type CheckedLimits, checkLimits, guarded, type Host, type QueryEvent } from './service/host.ts';
+export * from './service/quota.ts';
 export { stateOf } from './service/state.ts';
 export { SAVED_SET_MAGIC } from './set/chunks.ts';
 export { draftBatches } from './set/draft.ts';
@@ -17,12 +25,21 @@ export { type EntryBatch, packEntries, type Reading } from './set/entries.ts';
 export { MAX_LABEL_BYTES } from './set/labels.ts';
 export { draftStrideOf, mergeDrafts, sortDrafts } from './set/merge.ts';
 export { Records, strideOf } from './set/records.ts';
-export { combineDigests, digestRecords, versionOf } from './set/version.ts';
-export { type Settings, settingsFrom, tuningOf } from './settings.ts';
+export { combineDigests, digestRecords } from './set/version.ts';
+export * from './settings.ts';
+export { isSuite, SUITE_NAMES } from './suites/index.ts';
+export { answerChannel } from './transport/channel-server.ts';
+export { answerRequest } from './transport/http-server.ts';
+export * from './transport/origins.ts';
 
 /** Refuses anything but an open sender. */
 export function assertSender(value: unknown): asserts value is Sender {
   stateOf(value).snapshot;
+}
+
+/** The set as it is when reading starts, as `Sender.load` takes it. */
+export async function* encodeSender(sender: Sender): AsyncGenerator<Uint8Array> {
+  yield* encodeState(stateOf(sender));
 }
 
 /** Resolves once the sender has no exchange or update in progress. */
@@ -30,7 +47,9 @@ export function whenIdle(sender: Sender): Promise<void> {
   return stateOf(sender).tasks.idle();
 }
 
-export function describeSender(sender: Sender): Settings & Pick<Sender, 'size' | 'version' | 'publicKey'> {
-  const { settings, size, version, publicKey } = stateOf(sender);
-  return { ...settings, size, version, publicKey };
+export function describeSender(
+  sender: Sender,
+): Settings & Pick<Sender, 'size' | 'version' | 'publicKey' | 'cursor'> {
+  const { settings, size, version, publicKey, cursor } = stateOf(sender);
+  return { ...settings, size, version, publicKey, cursor };
 }

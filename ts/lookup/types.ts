@@ -1,16 +1,45 @@
-import type { Item, Key, Match, Normalize, RunOptions, Source, Stats } from '../runtime/index.ts';
+import type {
+  Item,
+  Key,
+  Kinds,
+  Match,
+  Normalize,
+  RecordMatch,
+  RunOptions,
+  Source,
+  Stats,
+} from '../runtime/index.ts';
+
+/** How a client checks its items against a set. docs/choosing.md compares them. */
+export type MethodName = 'dh' | 'fhe' | 'fhe-direct';
+
+/** The OPRF that hides a client's items. */
+export type SuiteName = 'ristretto255';
 
 /** A label returns as the type that it was given. */
 export type Entry = Key | { item: Key; label: Item };
+
+/** For a set with kinds of key: a record, such as `{ email, phone }`, or `{ item: record, label }`. */
+export type RecordEntry = object;
 
 export interface EntryOptions extends RunOptions {
   /** For one key with two labels. The default is `error`. */
   onConflict?: 'error' | 'last';
 }
 
-export interface SenderOptions extends EntryOptions {
-  /** The default, `auto`, takes `dh` unless its download exceeds ten `fhe` queries. */
-  method?: 'auto' | 'dh' | 'fhe' | 'fhe-direct';
+export interface UpdateOptions extends EntryOptions {
+  /** Your own mark for what the set holds, such as a log position. It is saved with the set, and never sent. */
+  cursor?: string;
+}
+
+export interface SenderOptions extends UpdateOptions {
+  /**
+   * The default, `auto`, takes `dh` unless its download exceeds ten `fhe` queries. A list offers several, and a
+   * client takes the quickest for each query.
+   */
+  method?: 'auto' | MethodName | readonly MethodName[];
+  /** The default is `ristretto255`. */
+  suite?: SuiteName;
   /** Announced to clients, which apply it by themselves. The default is `none`. */
   normalize?: Normalize;
   /** From `generateKey()`, so that replicas agree. The default is a fresh one. */
@@ -23,6 +52,11 @@ export interface SenderOptions extends EntryOptions {
   labelBytes?: number;
   /** For `dh`: clients fetch buckets of the filter, and so reveal this many bits about each item. */
   prefixBits?: number;
+}
+
+/** For a set of records, whose kinds of key `normalize` names. */
+export interface RecordSenderOptions extends Omit<SenderOptions, 'normalize'> {
+  normalize: Kinds;
 }
 
 export interface Limits {
@@ -57,8 +91,17 @@ export interface ConnectOptions {
   maxDownloadBytes?: number;
   /** How many bits about each item the sender may learn. The default is 0. */
   allowPrefixBits?: number;
+  /** Accept only a set with these normalizers, so that the sender cannot choose how items are read. */
+  normalize?: Normalize;
+  /** For an `http(s)://` address: your own, such as one that sends cookies or uses a proxy. */
+  fetch?: typeof fetch;
   /** Covers the connecting only. */
   signal?: AbortSignal;
+}
+
+/** For a set of records. `normalize` must name the set's own kinds of key. */
+export interface RecordConnectOptions extends Omit<ConnectOptions, 'normalize'> {
+  normalize: Kinds;
 }
 
 export interface IntersectOptions extends RunOptions {
@@ -71,5 +114,17 @@ export interface Client {
   readonly info: { method: string; size: number; version: string; normalize: Normalize; labeled: boolean };
   /** May be called any number of times, concurrently too. */
   intersect(items: Source<Key>, options?: IntersectOptions): Promise<{ matches: Match[]; stats: Stats }>;
+  close(): Promise<void>;
+}
+
+/** A client of a set of records. */
+export interface RecordClient {
+  /** The sender's set, as of the latest exchange. `size` counts keys, not records. */
+  readonly info: Omit<Client['info'], 'normalize'> & { normalize: Kinds };
+  /** A record gets one match, by its first key that the set holds. */
+  intersect<R extends object>(
+    records: Source<R>,
+    options?: IntersectOptions,
+  ): Promise<{ matches: RecordMatch<R>[]; stats: Stats }>;
   close(): Promise<void>;
 }

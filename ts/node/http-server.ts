@@ -85,6 +85,10 @@ export function pathOf(request: http.IncomingMessage): string {
   return withoutTrailingSlash(request.url?.split('?')[0] ?? '');
 }
 
+export function isAtPath(request: http.IncomingMessage, path: string): boolean {
+  return pathOf(request) === withoutTrailingSlash(path);
+}
+
 /** `host` names the server as its user did. A wildcard is no address to dial. */
 export function webSocketUrl(server: http.Server, host: string | undefined, path: string): string {
   const address = server.address();

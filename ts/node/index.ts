@@ -6,11 +6,11 @@ import type { Relay, RelayOptions } from './relay.ts';
 import type { LookupServer } from './serve.ts';
 import type { ServeOptions } from './serve-options.ts';
 
+export type { Quota, QuotaStore } from '../lookup/service/quota.ts';
 export { fileCache } from './file-cache.ts';
-export type { Quota, QuotaStore } from './quota.ts';
 export type { Listener, ListenOptions, LookupServer, Relay, RelayOptions, ServeOptions };
 
-/** Answers lookups over WebSockets. */
+/** Answers lookups over WebSockets, and with `http` over HTTP too. */
 export async function serve(sender: Sender, options?: ServeOptions): Promise<LookupServer> {
   return (await import('./serve.ts')).serve(sender, options);
 }

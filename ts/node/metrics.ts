@@ -1,5 +1,5 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
-import type { ServerEvent } from './serve.ts';
+import type { ServerEvent } from './endpoint.ts';
 
 export interface Metrics {
   readonly registry: Registry;

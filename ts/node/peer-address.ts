@@ -1,5 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import ipaddr from 'ipaddr.js';
+import { isLoopbackHost } from '../lookup/internal.ts';
 import { PsiError } from '../runtime/index.ts';
 
 type Address = ipaddr.IPv4 | ipaddr.IPv6;
@@ -40,20 +41,8 @@ export function identifyPeer(request: IncomingMessage, proxies: readonly Address
   const isForwarded = FORWARDING_HEADERS.some((name) => name in request.headers);
   return {
     network: networkOf(address),
-    isLocal: address.range() === 'loopback' && !isForwarded && isLoopbackHost(hostOf(request)),
+    isLocal: address.range() === 'loopback' && !isForwarded && isLoopbackHost(request.headers.host),
   };
-}
-
-/** The host name that the client dialled, without its port. */
-export function hostOf(request: IncomingMessage): string {
-  const url = `http://${request.headers.host ?? ''}`;
-  return URL.canParse(url) ? new URL(url).hostname : '';
-}
-
-export function isLoopbackHost(hostname: string): boolean {
-  if (hostname === 'localhost' || hostname.endsWith('.localhost')) return true;
-  const range = parseAddress(withoutPort(hostname))?.range();
-  return range === 'loopback' || range === 'unspecified';
 }
 
 function parseAddress(text: string): Address | undefined {

@@ -1,8 +1,9 @@
 // The relay's rooms and calls, and their limits. wire/invite.ts describes the conversation.
+
+import { memoryQuotaStore } from '../lookup/internal.ts';
 import { concatBytes, randomBytes, toHex } from '../runtime/index.ts';
 import { ID_BYTES, MAX_CALLS_PER_ROOM, NOTICE_VERSION } from '../wire/invite.ts';
 import type { Refusal } from '../wire/refusals.ts';
-import { memoryQuotaStore } from './quota.ts';
 import type { RelaySocket } from './relay-socket.ts';
 
 export interface RelayLimits {

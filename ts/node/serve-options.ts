@@ -1,12 +1,11 @@
-import type { Server } from 'node:http';
+import type { IncomingMessage, Server } from 'node:http';
 import type { Limits } from '../lookup/index.ts';
-import { checkLimits } from '../lookup/internal.ts';
-import { type Check, type Checks, checkOptions, is, PsiError } from '../runtime/index.ts';
-import type { GateOptions } from './gate.ts';
+import { checkLimits, checkQuota, GATE_OPTIONS, type GateOptions, ORIGINS } from '../lookup/internal.ts';
+import { type Checks, checkOptions, is, PsiError } from '../runtime/index.ts';
 import { HOST, type Tls } from './http-server.ts';
 import type { Origins } from './origins.ts';
 
-export interface ServeOptions extends GateOptions {
+export interface ServeOptions extends GateOptions<IncomingMessage> {
   /** The default is 8080, and 0 takes a free one. */
   port?: number;
   /** The default is 127.0.0.1. */
@@ -16,6 +15,8 @@ export interface ServeOptions extends GateOptions {
   /** The default is `/`. */
   path?: string;
   tls?: Tls;
+  /** Also answers over HTTP, at the same address. */
+  http?: boolean;
   /** The pages that may connect. The default is the same host, and on loopback any loopback page. */
   origins?: Origins;
   /** Addresses or ranges whose X-Forwarded-For counts. */
@@ -29,10 +30,6 @@ export interface ServeOptions extends GateOptions {
 }
 
 const PEM = is.either(is.string, is.bytes);
-const SECONDS: Check = {
-  expected: 'a finite number above 0',
-  test: (value) => Number.isFinite(value) && (value as number) > 0,
-};
 
 const SERVE_OPTIONS: Checks = {
   port: is.integer(0, 65_535),
@@ -43,9 +40,9 @@ const SERVE_OPTIONS: Checks = {
     test: (value) => typeof value === 'string' && /^\/[\w\-.~!$&'()*+,;=:@%/]*$/.test(value),
   },
   tls: is.object,
-  origins: is.either(is.oneOf('*'), is.function, is.listOf(is.string)),
-  authorize: is.function,
-  quota: is.either(is.oneOf(false), is.object),
+  http: is.boolean,
+  origins: ORIGINS,
+  ...GATE_OPTIONS,
   trustProxy: is.listOf(is.string),
   limits: is.object,
   onEvent: is.function,
@@ -63,21 +60,15 @@ export function checkServeOptions(given: ServeOptions | undefined): ServeOptions
   }
   if (tls) {
     checkOptions(tls, { key: PEM, cert: PEM }, 'tls');
-    if (!tls.key?.length || !tls.cert?.length) throw incomplete('tls', 'key', 'cert');
+    if (!tls.key?.length || !tls.cert?.length) {
+      throw new PsiError('INVALID_INPUT', "The option 'tls' needs both 'key' and 'cert'.");
+    }
   }
-  if (quota) {
-    const store = is.withMethods('an object with a method take', 'take');
-    checkOptions(quota, { items: is.integer(1), seconds: SECONDS, store }, 'quota');
-    if (!quota.items || !quota.seconds) throw incomplete('quota', 'items', 'seconds');
-  }
+  checkQuota(quota);
   if (limits) {
     const checks = { connections: is.integer(1), queryItems: is.anything, idleSeconds: is.anything };
     const { connections: _, ...exchange } = checkOptions(limits, checks, 'limits');
     checkLimits(exchange);
   }
   return options;
-}
-
-function incomplete(option: string, first: string, second: string): PsiError {
-  return new PsiError('INVALID_INPUT', `The option '${option}' needs both '${first}' and '${second}'.`);
 }

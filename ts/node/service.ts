@@ -2,10 +2,11 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Sender } from '../lookup/index.ts';
 import { ignore, within } from '../runtime/index.ts';
-import { askForUpgrade, pathOf, startHttpServer, stopHttpServer } from './http-server.ts';
+import type { ServerEvent } from './endpoint.ts';
+import { isAtPath, pathOf, startHttpServer, stopHttpServer } from './http-server.ts';
 import { type LogSink, writeLog } from './log.ts';
 import { createMetrics } from './metrics.ts';
-import { type ServerEvent, serve } from './serve.ts';
+import { serve } from './serve.ts';
 import type { ServeOptions } from './serve-options.ts';
 import type { Watch } from './watch.ts';
 
@@ -18,6 +19,7 @@ export interface ServiceOptions extends Omit<ServeOptions, 'server' | 'onEvent'>
 /** It owns its senders: each is closed once it is replaced, or the service is. */
 export interface Service {
   readonly url: string;
+  readonly httpUrl?: string;
   follow(watch: Watch): void;
   close(): Promise<void>;
 }
@@ -37,14 +39,14 @@ export async function startService(first: Sender, options: ServiceOptions = {}):
   };
   const routes =
     (withMetrics: boolean) =>
-    async (request: IncomingMessage, response: ServerResponse): Promise<void> => {
+    async (request: IncomingMessage, response: ServerResponse, next?: () => void): Promise<void> => {
       const path = pathOf(request);
       if (path === '/healthz') {
         reply(response, 200, 'application/json', '{"status":"ok"}\n');
       } else if (path === '/metrics' && withMetrics) {
         reply(response, 200, metrics.registry.contentType, await metrics.registry.metrics());
-      } else if (path === (serveOptions.path ?? '').replace(/\/$/, '')) {
-        askForUpgrade(request, response);
+      } else if (next && isAtPath(request, serveOptions.path ?? '/')) {
+        next();
       } else {
         reply(response, 404, 'text/plain', 'Not found.\n');
       }
@@ -85,6 +87,7 @@ export async function startService(first: Sender, options: ServiceOptions = {}):
   let closed: Promise<void> | undefined;
   return {
     url: server.url,
+    httpUrl: server.httpUrl,
     follow(watch) {
       const onError = (error: unknown): void => onEvent({ type: 'error', during: 'reload', error });
       watch({ swap, onError, signal: stopping.signal }).catch(ignore);

@@ -2,8 +2,8 @@ import { createReadStream, realpathSync } from 'node:fs';
 import { realpath, rmdir, stat } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Sender } from '../lookup/index.ts';
-import { assertSender, decodeSender, encodeSender } from '../lookup/internal.ts';
+import { Sender } from '../lookup/index.ts';
+import { assertSender, encodeSender } from '../lookup/internal.ts';
 import { ignore, PsiError, type Source } from '../runtime/index.ts';
 import { fileError, fileStamp, removeDeadDrafts, replaceFile } from './atomic-file.ts';
 
@@ -40,9 +40,9 @@ function canonical(path: string): string {
 
 /** Opens what `saveSender` wrote, from its path or from its bytes in chunks. */
 export async function loadSender(from: string | Source<Uint8Array>): Promise<Sender> {
-  if (typeof from !== 'string') return decodeSender(from);
+  if (typeof from !== 'string') return Sender.load(from);
   checkPath(from);
-  return decodeSender(readChunks(from));
+  return Sender.load(readChunks(from));
 }
 
 /**

@@ -4,6 +4,5 @@ export { decodeFrame, encodeFrame, MAX_FRAME_BYTES, protocolError } from './fram
 export { Link, reportOf } from './link.ts';
 export { Mailbox } from './mailbox.ts';
 export { type Field, field, type Message, message, type ValueOf } from './schema.ts';
-export { Stalls } from './stalls.ts';
-export { type Bound, type Conversation, checkHeader, type Stream } from './stream.ts';
+export { type Bound, type Conversation, checkHeader, INITIAL_CREDIT, type Stream } from './stream.ts';
 export { negotiateVersion, type VersionRange, versionRange } from './version.ts';

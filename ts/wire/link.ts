@@ -15,7 +15,6 @@ import { decodeFrame, encodeFrame, type Frame, MAX_FRAME_BYTES, protocolError } 
 import { Heartbeat } from './heartbeat.ts';
 import { releasingChannels, type SocketChannel } from './socket.ts';
 import { Spare } from './spare.ts';
-import type { Stalls } from './stalls.ts';
 import { type Carrier, INITIAL_CREDIT, Stream } from './stream.ts';
 
 /** Streams open at once, beside the main one. */
@@ -36,8 +35,6 @@ interface LinkOptions {
   patienceMs?: number;
   /** The peer may start late, so silence counts only from its first frame. */
   waitForPeer?: boolean;
-  /** Shared among links, to bound what all their slow readers hold together. */
-  stalls?: Stalls;
 }
 
 /** These describe the exchange. Any other error may describe this side's own data, so its text stays here. */
@@ -91,7 +88,6 @@ export class Link {
     this.#carrier = {
       window: Math.max(INITIAL_CREDIT, options.window ?? 8 << 20),
       patienceMs: options.patienceMs ?? 600_000,
-      stalls: options.stalls,
       lastDataSent: Number.NEGATIVE_INFINITY,
       write: (frame) => this.#write(frame),
       retire: (stream, failure) => this.#retire(stream, failure),

@@ -3,7 +3,6 @@ import { abortable, type Deferred, deferred, handled, PsiError, within } from '.
 import { type DataFrame, type Frame, MAX_PAYLOAD_BYTES, protocolError } from './frames.ts';
 import { Mailbox } from './mailbox.ts';
 import type { Message } from './schema.ts';
-import type { Stalls } from './stalls.ts';
 
 /** What each side may send on a new stream before it has any grant. */
 export const INITIAL_CREDIT = 512 * 1024;
@@ -48,7 +47,6 @@ export function checkHeader(
 export interface Carrier {
   readonly window: number;
   readonly patienceMs: number;
-  readonly stalls: Stalls | undefined;
   /** When a part of a message last left, on any stream. */
   lastDataSent: number;
   /** Resolves with the frame's size on the channel. */
@@ -64,8 +62,6 @@ export class Stream implements Conversation {
   awaitedBytes = 0;
   /** How long one wait for a frame, for credit or for the channel may last. */
   patienceMs: number;
-  /** A peer that takes `bytesReceived` past this fails the link. For a stream that is not being read. */
-  receiveLimit = Number.POSITIVE_INFINITY;
   readonly #carrier: Carrier;
   readonly #inbox = new Mailbox<DataFrame | 'end'>();
   readonly #failure = new AbortController();
@@ -75,6 +71,9 @@ export class Stream implements Conversation {
   #granted = INITIAL_CREDIT;
   #owed: number;
   #waits = 0;
+  /** What the frames in the inbox cost together, and the most that they may. */
+  #unread = 0;
+  #unreadLimit = Number.POSITIVE_INFINITY;
   #endSent = false;
   #endReceived = false;
   /** After a failure: resolves once the peer has been told. */
@@ -109,8 +108,7 @@ export class Stream implements Conversation {
         at === 0
           ? { kind: 'message', stream, tag: message.tag, length, payload }
           : { kind: 'more', stream, payload };
-      const sending = this.#sendFrame(frame);
-      await (this.#carrier.stalls?.watch(this, sending) ?? sending);
+      await this.#sendFrame(frame);
       at += payload.length;
     } while (at < length);
   }
@@ -140,6 +138,12 @@ export class Stream implements Conversation {
       if (at === length) return message.decode(bytes);
       frame = await this.#nextFrame(name, length - at);
     }
+  }
+
+  /** For a stream that must wait its turn: the peer may send this much ahead, in place of its whole credit. */
+  limitUnread(bytes: number): void {
+    this.#unreadLimit = bytes;
+    if (this.#unread > bytes) throw protocolError('it sent more than it had announced');
   }
 
   /** Sends END, and waits for the peer's. Nothing else may follow in either direction. */
@@ -180,7 +184,8 @@ export class Stream implements Conversation {
     if (frame.kind === 'message' || frame.kind === 'more') {
       this.#granted -= cost(frame);
       if (this.#granted < 0) throw protocolError('it sent more than its credit');
-      if (this.bytesReceived > this.receiveLimit) throw protocolError('it sent more than it had announced');
+      this.#unread += cost(frame);
+      this.limitUnread(this.#unreadLimit);
       this.#inbox.put(frame);
     } else if (frame.kind === 'credit') {
       this.#credit += frame.bytes;
@@ -222,6 +227,7 @@ export class Stream implements Conversation {
     this.awaitedBytes = 0;
     if (frame === 'end') throw protocolError(`it ended before it had sent '${expected}'`);
     this.#owed += cost(frame);
+    this.#unread -= cost(frame);
     this.#grant();
     return frame;
   }

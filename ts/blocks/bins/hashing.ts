@@ -17,17 +17,6 @@ export function binCapacity(bins: number): number {
   return Math.max(0, Math.floor((100 * (bins - 112)) / 127));
 }
 
-/**
- * A load that none of `bins` bins exceeds but with probability 2^-bits, if each expects `mean` items.
- * This is Chernoff's bound, which holds for items that are drawn without replacement too.
- */
-export function loadBound(mean: number, bins: number, bits: number): number {
-  const logChance = (load: number): number => load - mean + load * Math.log(mean / load);
-  let excluded = Math.floor(mean + Math.sqrt(mean)) + 1;
-  while (logChance(excluded) + Math.log(bins) > -bits * Math.LN2) excluded++;
-  return excluded - 1;
-}
-
 /** The three bins of each digest, side by side. */
 export async function binChoices(run: Run, digests: Rows, bins: number): Promise<Uint32Array> {
   const choices = new Uint32Array(3 * digests.count);

@@ -1,4 +1,5 @@
-export { binCapacity, binChoices, binCount, cuckooHash, loadBound, simpleHash } from './hashing.ts';
+export { loadBound } from './bounds.ts';
+export { binCapacity, binChoices, binCount, cuckooHash, simpleHash } from './hashing.ts';
 export { dedupe, TagMatcher } from './matching.ts';
 export { gatherRows, randomPermutation } from './permute.ts';
 export { NONE, type Rows } from './rows.ts';

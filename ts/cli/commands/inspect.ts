@@ -1,5 +1,5 @@
-import { listNormalizers } from '../../blocks/keys/index.ts';
-import { describeSender } from '../../lookup/internal.ts';
+import { isKinds, listKinds, listNormalizers } from '../../blocks/keys/index.ts';
+import { describeSender, methodsOf } from '../../lookup/internal.ts';
 import { loadSender } from '../../node/set-file.ts';
 import type { CommandSpec } from '../context.ts';
 import { addResultFlags, examples, type ResultFlags } from '../flags.ts';
@@ -10,18 +10,25 @@ import { isPublished } from '../set-location.ts';
 
 type Description = ReturnType<typeof describeSender>;
 
-function toLines({ normalize, falsePositiveRate, ...set }: Description): string[] {
+function toLines(set: Description): string[] {
+  const { normalize, falsePositiveRate, suite, cursor } = set;
   const exponent = Math.log2(falsePositiveRate);
   const facts = {
-    method: set.method,
+    method: methodsOf(set).join(', '),
+    ...(suite && { suite }),
     size: set.size,
-    normalize: listNormalizers(normalize).join(', '),
+    normalize: isKinds(normalize)
+      ? listKinds(normalize)
+          .map(([kind, names]) => `${kind}=${names.join('+')}`)
+          .join(', ')
+      : listNormalizers(normalize).join(', '),
     'label-bytes': set.labelBytes,
     'query-size': set.querySize,
     'false-positive-rate': Number.isInteger(exponent) ? `2^${exponent}` : falsePositiveRate,
     'prefix-bits': set.prefixBits,
     version: set.version,
     'public-key': set.publicKey ?? 'none',
+    ...(cursor !== undefined && { cursor: JSON.stringify(cursor) }),
   };
   return Object.entries(facts).map(([name, value]) => `${name.padEnd(21)}${value}\n`);
 }

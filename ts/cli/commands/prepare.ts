@@ -1,8 +1,9 @@
 import { Sender } from '../../lookup/index.ts';
+import { methodsThat } from '../../lookup/internal.ts';
 import { saveSender } from '../../node/set-file.ts';
 import type { CommandSpec, Context } from '../context.ts';
 import { usage } from '../errors.ts';
-import { addFileFlags, CLUSTER_GROUP, examples, integer } from '../flags.ts';
+import { addFileFlags, addMatchFlag, CLUSTER_GROUP, examples, integer } from '../flags.ts';
 import { formatDuration, plural } from '../format.ts';
 import { jsonLine } from '../json.ts';
 import { addNewSetFlags, createSet, type NewSetFlags } from '../new-set.ts';
@@ -58,12 +59,17 @@ export const prepare: CommandSpec<Flags> = {
       .requiredOption('-o, --out <set>', 'a file, or a store: s3://bucket/name or a directory')
       .option('--json', "print the set's size, method, version and public key");
     addFileFlags(command);
+    addMatchFlag(command);
     addNewSetFlags(command);
     command.optionsGroup(CLUSTER_GROUP);
     addSecret(command, 'redis', 'url', 'hand the work to `veilset worker` through this Valkey or Redis');
     addSecret(command, 'secret', 'text', 'shared with the workers, to seal the job');
     return command
-      .option('--shards <n>', 'fhe: split the set over this many servers', integer(1))
+      .option(
+        '--shards <n>',
+        `split the set over this many servers, for ${methodsThat((method) => method.sharding)}`,
+        integer(1),
+      )
       .addHelpText(
         'after',
         examples(

@@ -1,11 +1,12 @@
 import { connect } from '../../index.ts';
 import type { Client, ConnectOptions } from '../../lookup/index.ts';
 import { fileCache } from '../../node/file-cache.ts';
-import type { Match, Stats } from '../../runtime/index.ts';
+import type { Match, Normalizer, Stats } from '../../runtime/index.ts';
 import type { CommandSpec } from '../context.ts';
 import { usage } from '../errors.ts';
 import {
   addFileFlags,
+  addMatchFlag,
   addResultFlags,
   examples,
   type FileFlags,
@@ -28,6 +29,7 @@ interface Flags
     Pick<ConnectOptions, 'publicKey' | 'methods' | 'maxDownloadBytes' | 'allowPrefixBits'> {
   cache?: string | false;
   padTo?: number;
+  requireNormalize?: Normalizer[];
 }
 
 async function intersect(
@@ -49,15 +51,21 @@ export const query: CommandSpec<Flags> = {
       .description(
         'Print the rows of a file whose keys are in the set of a server, with their labels. The server learns only how many keys were asked for.',
       )
-      .argument('<url>', 'as `veilset serve` prints it')
+      .argument('<url>', 'ws(s):// as `veilset serve` prints it, or http(s)://')
       .argument('<file>', 'a list, CSV, JSON Lines or xlsx file, or - for standard input');
     addFileFlags(command, "the set's own");
+    addMatchFlag(command);
     addResultFlags(command);
     command.optionsGroup('The connection:');
     addSecret(command, 'token', 'token', 'for a server that asks for one');
     return command
       .option('--public-key <hex>', 'accept only answers with a proof for this key; may be repeated', listed)
       .option('--methods <list>', 'accept only these methods', listed)
+      .option(
+        '--require-normalize <list>',
+        'accept only a set with these normalizers, one for each part',
+        listed,
+      )
       .option('--pad-to <n>', 'hide the number of keys, with dummies up to a multiple of this', integer())
       .option('--cache <directory>', 'keep the filter there, and fetch only its changes next time')
       .option('--no-cache', 'keep nothing (the default)')
@@ -80,7 +88,7 @@ export const query: CommandSpec<Flags> = {
   async run([url, path], flags, context) {
     const { reporter, signal } = context;
     const { publicKey, methods, maxDownloadBytes, allowPrefixBits } = flags;
-    if (/^wss?:\/\//.test(path)) throw usage('The URL comes first: veilset query URL FILE.');
+    if (/^(ws|http)s?:\/\//.test(path)) throw usage('The URL comes first: veilset query URL FILE.');
     const columns = parseKeyColumns(flags);
     const token = await readSecret('token', flags, context);
     const write = await openOutput(flags.out, [path], context);
@@ -89,6 +97,8 @@ export const query: CommandSpec<Flags> = {
     reporter.progress({ phase: 'connecting', done: 0 });
     const cache = flags.cache ? fileCache(flags.cache) : false;
     const client = await connect(url, {
+      // With --match the file's keys are records, which the same functions take.
+      normalize: (columns.match?.kinds ?? flags.requireNormalize) as ConnectOptions['normalize'],
       token,
       publicKey,
       methods,

@@ -1,12 +1,21 @@
 import { createHash } from 'node:crypto';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { Sender } from '../../lookup/index.ts';
-import { DEFAULT_QUOTA, type Quota } from '../../node/quota.ts';
+import { DEFAULT_QUOTA, describeSender, methodsOf, type Quota } from '../../lookup/internal.ts';
 import { checkServeOptions, type ServeOptions } from '../../node/serve-options.ts';
 import { type Watch, watchSetFile } from '../../node/watch.ts';
 import type { CommandSpec, Context } from '../context.ts';
 import { usage } from '../errors.ts';
-import { addFileFlags, CLUSTER_GROUP, examples, FILE_GROUP, integer, listed, positive } from '../flags.ts';
+import {
+  addFileFlags,
+  addMatchFlag,
+  CLUSTER_GROUP,
+  examples,
+  FILE_GROUP,
+  integer,
+  listed,
+  positive,
+} from '../flags.ts';
 import { plural } from '../format.ts';
 import { addNewSetFlags, createSet, NEW_SET_GROUP, type NewSetFlags } from '../new-set.ts';
 import { addSecret, readLines, readSecret } from '../secrets.ts';
@@ -14,6 +23,7 @@ import { type AddressFlags, addAddressFlags, readAddress } from '../server-flags
 import { isPublished, isSetFile } from '../set-location.ts';
 
 interface Flags extends NewSetFlags, AddressFlags {
+  http?: boolean;
   metricsPort?: number;
   tokensFile?: string;
   quota?: Quota | false;
@@ -54,6 +64,7 @@ async function readServeOptions(flags: Flags, context: Context): Promise<ServeOp
   const { connections, queryItems, idleSeconds } = flags;
   return checkServeOptions({
     ...(await readAddress(flags)),
+    http: flags.http,
     authorize: flags.tokensFile === undefined ? undefined : await readTokens(flags.tokensFile),
     quota: await readQuota(flags, context),
     limits: { connections, queryItems, idleSeconds },
@@ -96,7 +107,9 @@ async function serveSet(location: string, flags: Flags, context: Context): Promi
   });
   if (watch) service.follow(watch);
   reporter.announce(service.url);
-  reporter.summary(`Serving ${plural(sender.size, 'item')} by ${sender.method}.`);
+  reporter.summary(
+    `Serving ${plural(sender.size, 'item')} by ${methodsOf(describeSender(sender)).join(' and ')}${service.httpUrl ? `, also at ${service.httpUrl}` : ''}.`,
+  );
   return service.close;
 }
 
@@ -115,13 +128,14 @@ async function serveOneShard(
 function addServerFlags(command: Command): void {
   addAddressFlags(command);
   command
+    .option('--http', 'also answer over HTTP, at the same address')
     .option('--metrics-port <n>', 'move /metrics to a port of its own', integer(1, 65_535))
     .optionsGroup('Who may ask, and how much:')
     .option('--origins <list>', 'the pages that may connect, or *; default: the same host', listed)
     .option('--tokens-file <file>', 'admit only these tokens, one a line, each with a quota of its own')
     .option(
       '--quota <items/seconds>',
-      `for each token, else address; default: ${DEFAULT_QUOTA.items}/${DEFAULT_QUOTA.seconds}, and none on loopback`,
+      `for each token, else address; default: ${DEFAULT_QUOTA.items}/${DEFAULT_QUOTA.seconds}, and none for a server that is only for this machine`,
       parseQuota,
     )
     .option('--no-quota', 'let anyone test any number of items')
@@ -133,13 +147,13 @@ function addServerFlags(command: Command): void {
   addSecret(command, 'redis', 'url', 'share quotas through this Valkey or Redis');
   command
     .option('--quota-fail-open', 'answer without a quota while it is down')
-    .option('--shard-url <list>', 'fhe: be the gateway to these shards, in order', listed);
+    .option('--shard-url <list>', 'be the gateway to these shards, in order', listed);
 }
 
 /** A shard answers gateways only. It refuses the other flags, so that none seems to protect it. */
 function addShardFlag(command: Command): void {
   const others = command.options.map((option) => option.attributeName());
-  const shard = new Option('--shard <k>', 'fhe: be this shard, from 0; takes only --port and --host')
+  const shard = new Option('--shard <k>', 'be this shard, from 0; takes only --port and --host')
     .argParser(integer())
     .conflicts(others.filter((name) => name !== 'port' && name !== 'host'));
   command.optionsGroup(CLUSTER_GROUP).addOption(shard);
@@ -158,6 +172,7 @@ export const serve: CommandSpec<Flags> = {
       );
     addServerFlags(command);
     addFileFlags(command);
+    addMatchFlag(command);
     addNewSetFlags(command);
     addShardFlag(command);
     return command.addHelpText(

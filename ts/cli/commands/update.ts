@@ -5,7 +5,14 @@ import type { Key } from '../../runtime/index.ts';
 import type { CommandSpec, Context } from '../context.ts';
 import { type EntryFile, openEntryFile } from '../entry-file.ts';
 import { usage } from '../errors.ts';
-import { addFileFlags, addResultFlags, examples, type FileFlags, type ResultFlags } from '../flags.ts';
+import {
+  addFileFlags,
+  addMatchFlag,
+  addResultFlags,
+  examples,
+  type FileFlags,
+  type ResultFlags,
+} from '../flags.ts';
 import { formatCount, plural } from '../format.ts';
 import { jsonLine } from '../json.ts';
 import { adoptNormalizers, parseKeyColumns } from '../key-columns.ts';
@@ -26,14 +33,14 @@ interface Outcome {
 }
 
 async function change(sender: Sender, flags: Flags, context: Context): Promise<Outcome> {
-  const { label, onConflict, country, dateOrder } = flags;
+  const { label, onConflict, cursor, country, dateOrder } = flags;
   const { method, normalize, labelBytes } = describeSender(sender);
   const columns = parseKeyColumns(flags);
   adoptNormalizers(columns, normalize, context);
   if (labelBytes > 0 && flags.add !== undefined && label === undefined) {
     context.reporter.warn('The set has labels, and without --label the added items get none.');
   }
-  const plan = { columns: columns.names, method, normalize };
+  const plan = { columns: columns.names, match: columns.match, method, normalize };
   const add =
     flags.add === undefined
       ? undefined
@@ -56,6 +63,7 @@ async function change(sender: Sender, flags: Flags, context: Context): Promise<O
       { add: entriesOf(add), remove: entriesOf(remove) as AsyncGenerator<Key> },
       {
         onConflict,
+        cursor,
         country,
         dateOrder,
         signal: context.signal,
@@ -84,6 +92,7 @@ export const update: CommandSpec<Flags> = {
       .option('--remove <file>', 'items to remove');
     addLabelFlags(command);
     addFileFlags(command, "the set's own");
+    addMatchFlag(command);
     addResultFlags(command);
     return command.addHelpText(
       'after',
@@ -96,7 +105,8 @@ export const update: CommandSpec<Flags> = {
 
   async run([path], flags, context) {
     const { reporter, signal } = context;
-    if (flags.add === undefined && flags.remove === undefined) throw usage('Give --add, --remove or both.');
+    if ((flags.add ?? flags.remove ?? flags.cursor) === undefined)
+      throw usage('Give --add, --remove or both.');
     if (flags.add === '-' && flags.remove === '-')
       throw usage('Only one of --add and --remove can be standard input.');
     if (await isPublished(path))

@@ -1,35 +1,24 @@
-import { type KeyBatch, lengthOf, type PackOptions, packKeys } from '../../blocks/keys/index.ts';
+import {
+  copyInput,
+  EncodedKeys,
+  KeyIndex,
+  lengthOf,
+  type PackedKeys,
+  type PackOptions,
+} from '../../blocks/keys/index.ts';
 import {
   concatBytes,
-  isBytes,
-  type Key,
   PsiError,
   type Run,
   type RunOptions,
   randomBytes,
   type Source,
 } from '../../runtime/index.ts';
-import { MAX_QUERY_ITEMS } from '../messages.ts';
+import { MAX_QUERY_ITEMS } from '../protocol.ts';
 
 const DUMMY_BYTES = 32;
-const TEXT_SLICE = 4096;
 /** A page can draw between batches. Before V8 has optimised the loop, this many take 2 ms. */
 const BATCH_KEYS = 512;
-
-/** One character for each byte, as the key of a Map. */
-function asText(bytes: Uint8Array): string {
-  let text = '';
-  for (let at = 0; at < bytes.length; at += TEXT_SLICE) {
-    text += Reflect.apply(String.fromCharCode, undefined, bytes.subarray(at, at + TEXT_SLICE));
-  }
-  return text;
-}
-
-/** A key that is not well formed is refused right afterwards. */
-function copyOf(run: Run, key: Key): Key {
-  const copy = <T>(part: T): T | Uint8Array => (isBytes(part) ? run.secret(new Uint8Array(part)) : part);
-  return Array.isArray(key) ? key.map(copy) : copy(key);
-}
 
 function checkCount(count: number): void {
   if (count <= MAX_QUERY_ITEMS) return;
@@ -39,66 +28,54 @@ function checkCount(count: number): void {
   );
 }
 
-/** A query's distinct keys, and the way back to the caller's positions. */
+/** A query's distinct keys, and the way back to the caller's items or records. */
 export class QueryKeys {
-  readonly #encodings: Uint8Array[] = [];
-  readonly #firstIndexes: number[] = [];
-  /** Every entry as it was when read, since a stream may reuse its buffers. */
-  #originals: readonly Key[] = [];
-  /** Every entry as the caller gave it. */
-  given: Key[] = [];
-  /** For each entry, which distinct key it is. A skipped one leaves a hole. */
-  readonly slots: (number | undefined)[] = [];
-  skipped = 0;
+  private constructor(
+    readonly index: KeyIndex<EncodedKeys>,
+    /** Every input as the caller gave it. */
+    readonly given: readonly unknown[],
+    /** Every input as it was when read, since a stream may reuse its buffers. */
+    private readonly originals: readonly unknown[],
+    /** The inputs that `onSkip` has heard of. */
+    private readonly reported: ReadonlySet<number>,
+  ) {}
 
-  static async read(run: Run, items: Source<Key>, options: PackOptions<Key>): Promise<QueryKeys> {
+  static async read(run: Run, items: Source<unknown>, options: PackOptions<unknown>): Promise<QueryKeys> {
     checkCount(lengthOf(items) ?? 0);
-    const keys = new QueryKeys();
-    const known = new Map<string, number>();
-    const tally = { total: 0, skipped: 0 };
-    const copies: Key[] = [];
-    const keep = (key: Key): Key => {
-      copies.push(copyOf(run, key));
-      return key;
-    };
+    const given: unknown[] = [];
+    const copies: unknown[] = [];
+    const reported = new Set<number>();
     const streamed = !Array.isArray(items);
-    keys.#originals = streamed ? copies : keys.given;
-    for await (const { count, bytes, offsets, indexes } of packKeys(run, items, {
+    const keep = (input: unknown): unknown => {
+      copies.push(copyInput(run, input));
+      return input;
+    };
+    const index = await KeyIndex.read(run, items, {
       ...options,
-      tally,
+      given,
       batchKeys: BATCH_KEYS,
-      given: keys.given,
       keyOf: streamed ? keep : undefined,
-    })) {
-      checkCount(tally.total);
-      run.secret(bytes);
-      for (let i = 0; i < count; i++) {
-        const encoding = bytes.subarray(offsets[i], offsets[i + 1]);
-        const text = asText(encoding);
-        if (!known.has(text)) {
-          known.set(text, keys.count);
-          keys.#encodings.push(encoding);
-          keys.#firstIndexes.push(indexes[i]);
-        }
-        keys.slots[indexes[i]] = known.get(text)!;
-      }
-    }
-    keys.skipped = tally.skipped;
-    return keys;
+      newStore: () => new EncodedKeys(),
+      onBatch: (inputs, keys) => checkCount(Math.max(inputs, keys)),
+      onSkip(skip) {
+        reported.add(skip.index);
+        options.onSkip?.(skip);
+      },
+    });
+    return new QueryKeys(index, given, streamed ? copies : given, reported);
   }
 
-  /** The same entries under other normalizers. One that was skipped before is not reported again. */
-  async reread(run: Run, options: PackOptions<Key>): Promise<QueryKeys> {
+  /** The same inputs under other normalizers. One that was skipped before is not reported again. */
+  async reread(run: Run, options: PackOptions<unknown>): Promise<QueryKeys> {
     const onSkip: RunOptions['onSkip'] = (skip) => {
-      if (this.slots[skip.index] !== undefined) options.onSkip?.(skip);
+      if (!this.reported.has(skip.index)) options.onSkip?.(skip);
     };
-    const keys = await QueryKeys.read(run, this.#originals, { ...options, onSkip });
-    keys.given = this.given;
-    return keys;
+    const { index, originals, reported } = await QueryKeys.read(run, this.originals, { ...options, onSkip });
+    return new QueryKeys(index, this.given, originals, reported);
   }
 
   get count(): number {
-    return this.#encodings.length;
+    return this.index.lists[0].count;
   }
 
   /** The public size: the least positive multiple of `padTo` that holds every key. */
@@ -109,12 +86,13 @@ export class QueryKeys {
   }
 
   /** Packs keys `start` to `end`. Past the real ones come fresh random dummies. */
-  batch(run: Run, start: number, end: number): Omit<KeyBatch, 'entries'> {
-    const real = this.#encodings.slice(start, end);
+  batch(run: Run, start: number, end: number): PackedKeys {
+    const { encodings, firstPositions } = this.index.lists[0].store;
+    const real = encodings.slice(start, end);
     const count = end - start;
     const offsets = new Uint32Array(count + 1);
     for (let i = 0; i < count; i++) offsets[i + 1] = offsets[i] + (real[i]?.length ?? DUMMY_BYTES);
     const bytes = run.secret(concatBytes([...real, randomBytes((count - real.length) * DUMMY_BYTES)]));
-    return { count, bytes, offsets, indexes: Uint32Array.from(this.#firstIndexes.slice(start, end)) };
+    return { count, bytes, offsets, indexes: Uint32Array.from(firstPositions.slice(start, end)) };
   }
 }

@@ -1,19 +1,20 @@
-// A sender as a stream of bytes. Its chunks are: the description, the records, each recent update
-// with its records, and the method's table.
+// A sender as a stream of bytes. Its chunks are: the description, in format 2 what that has no room for, the
+// records, each recent update with its records, and each method's table.
 import { isScalar, SCALAR_BYTES } from '../../blocks/group/index.ts';
-import { checkSource, describeRules, parseRules } from '../../blocks/keys/index.ts';
+import { checkSource, readRules } from '../../blocks/keys/index.ts';
 import { deferred, PsiError, type Run, type Source, withRun } from '../../runtime/index.ts';
-import { field, type Message, message } from '../../wire/index.ts';
-import { setVersion } from '../messages.ts';
-import { METHODS } from '../methods/method.ts';
+import { field, type Message, message, type ValueOf } from '../../wire/index.ts';
+import { isMethod } from '../methods/index.ts';
+import type { NextChunk } from '../methods/method.ts';
+import { setVersion } from '../protocol.ts';
 import { corrupt, readChunks, writeChunks } from '../set/chunks.ts';
 import { MAX_STEPS, type Step } from '../set/history.ts';
 import { Records, sealedBytesOf, strideOf } from '../set/records.ts';
 import { digestRecords } from '../set/version.ts';
-import { settingsFrom } from '../settings.ts';
-import { type Sender, senderOver } from './sender.ts';
+import { recheck, rulesOf, type Settings } from '../settings.ts';
+import { isSuite } from '../suites/index.ts';
 import { type Identity, type LocalSnapshot, snapshotOf } from './snapshot.ts';
-import { SenderState, stateOf } from './state.ts';
+import { SenderState } from './state.ts';
 
 const Description = message('saved.description', {
   method: field.string,
@@ -27,36 +28,40 @@ const Description = message('saved.description', {
   steps: field.u32,
 });
 
-const Update = message('saved.update', { from: setVersion, removed: field.u32, added: field.u32 });
+const Extras = message('saved.extras', {
+  otherMethods: field.list(field.string),
+  suite: field.optional(field.string),
+  cursor: field.optional(field.string),
+});
 
-type Next = () => Promise<Uint8Array>;
+const Update = message('saved.update', { from: setVersion, removed: field.u32, added: field.u32 });
 
 async function* chunksOf(
   run: Run,
-  description: Uint8Array,
-  { records, history, table }: LocalSnapshot,
+  descriptions: Uint8Array[],
+  { records, history, tables }: LocalSnapshot,
 ): AsyncGenerator<Uint8Array> {
-  yield description;
+  yield* descriptions;
   yield* records.segments;
   for (const { from, removed, added } of history) {
     yield Update.encode({ from, removed: removed.count, added: added.count });
     yield* removed.segments;
     yield* added.segments;
   }
-  yield* table.save(run);
+  for (const { table } of tables) yield* table.save(run);
 }
 
 /** The set as it is when reading starts. The pieces are views of live memory: write them, never change them. */
-export async function* encodeSender(sender: Sender): AsyncGenerator<Uint8Array> {
-  const { key, settings, local } = stateOf(sender);
-  const rules = describeRules(settings.normalize);
-  const description = Description.encode({
-    ...settings,
-    rules,
-    key,
-    size: local.size,
-    steps: local.history.length,
-  });
+export async function* encodeState({ key, settings, local }: SenderState): AsyncGenerator<Uint8Array> {
+  const { size, history, cursor } = local;
+  const { otherMethods = [], suite } = settings;
+  const descriptions = [
+    Description.encode({ ...settings, rules: rulesOf(settings), key, size, steps: history.length }),
+  ];
+  // A set that needs no more stays in format 1, so that an older release can take over again.
+  if (otherMethods.length > 0 || suite || cursor !== undefined) {
+    descriptions.push(Extras.encode({ otherMethods: [...otherMethods], suite, cursor }));
+  }
   const [started, finished] = [deferred<Run>(), deferred()];
   const running = withRun({}, (run) => {
     started.resolve(run);
@@ -64,7 +69,7 @@ export async function* encodeSender(sender: Sender): AsyncGenerator<Uint8Array> 
   }).catch(started.reject);
   try {
     const run = await started.promise;
-    yield* writeChunks(run, chunksOf(run, description, local));
+    yield* writeChunks(run, descriptions.length, chunksOf(run, descriptions, local));
   } finally {
     finished.resolve();
     await running;
@@ -79,30 +84,29 @@ function parse<T>(schema: Message<T>, bytes: Uint8Array): T {
   }
 }
 
-function readDescription(run: Run, chunk: Uint8Array): Identity & { size: number; steps: number } {
-  const { method: name, rules, key, size, steps, ...numbers } = parse(Description, run.secret(chunk));
-  const method = METHODS.find((known) => known === name);
-  const normalize = parseRules(rules);
-  if (!method || !normalize) {
-    throw new PsiError(
-      'UNSUPPORTED',
-      `The set uses a ${method ? 'normalizer' : 'method'} that this veilset lacks. Upgrade it.`,
-    );
-  }
-  if (!isScalar(run.secret(key)) || steps > MAX_STEPS) throw corrupt('a description is out of range');
+function readDescription(
+  run: Run,
+  chunk: Uint8Array,
+  { otherMethods = [], suite, cursor }: Partial<ValueOf<typeof Extras>>,
+): Identity & { size: number; steps: number; cursor?: string } {
+  const { method, rules, key, size, steps, ...numbers } = parse(Description, chunk);
+  const normalizers = readRules(rules);
+  const lacks = (what: string): PsiError =>
+    new PsiError('UNSUPPORTED', `The set uses a ${what} that this veilset lacks. Upgrade it.`);
+  run.secret(key);
+  if (![method, ...otherMethods].every(isMethod)) throw lacks('method');
+  if (suite !== undefined && !isSuite(suite)) throw lacks('suite');
+  if (!normalizers) throw lacks('normalizer');
+  if (!isScalar(key) || steps > MAX_STEPS) throw corrupt('a description is out of range');
   try {
-    return {
-      key,
-      size,
-      steps,
-      settings: settingsFrom({ ...numbers, normalize }, method, numbers.labelBytes),
-    };
+    const settings = recheck({ ...numbers, ...normalizers, method, otherMethods, suite } as Settings);
+    return { key, size, steps, settings, cursor };
   } catch {
     throw corrupt('a description is out of range');
   }
 }
 
-async function readRecords(next: Next, stride: number, count: number): Promise<Records> {
+async function readRecords(next: NextChunk, stride: number, count: number): Promise<Records> {
   const segments: Uint8Array[] = [];
   for (let left = count * stride; left > 0; ) {
     const segment = await next();
@@ -113,7 +117,7 @@ async function readRecords(next: Next, stride: number, count: number): Promise<R
   return new Records(stride, segments);
 }
 
-async function readStep(run: Run, next: Next, key: Uint8Array, stride: number): Promise<Step> {
+async function readStep(run: Run, next: NextChunk, key: Uint8Array, stride: number): Promise<Step> {
   const update = parse(Update, await next());
   const removed = await readRecords(next, stride, update.removed);
   const added = await readRecords(next, stride, update.added);
@@ -122,24 +126,29 @@ async function readStep(run: Run, next: Next, key: Uint8Array, stride: number): 
   return { from: update.from, removed, added };
 }
 
-export async function decodeSender(source: Source<Uint8Array>): Promise<Sender> {
+export async function decodeState(source: Source<Uint8Array>): Promise<SenderState> {
   checkSource(source, 'from');
   return withRun({}, async (run) => {
-    const chunks = readChunks(run, source);
-    const next: Next = async () => {
+    let hasExtras = false;
+    const chunks = readChunks(run, source, (format) => {
+      hasExtras = format > 1;
+    });
+    const next: NextChunk = async () => {
       const { done, value } = await chunks.next();
       if (done) throw corrupt('it lacks a chunk');
       return value;
     };
     try {
-      const { size, steps, ...identity } = readDescription(run, await next());
+      const description = run.secret(await next());
+      const extras = hasExtras ? parse(Extras, await next()) : {};
+      const { size, steps, ...identity } = readDescription(run, description, extras);
       const stride = strideOf(sealedBytesOf(identity.settings.labelBytes));
       const records = await readRecords(next, stride, size);
       const history: Step[] = [];
       while (history.length < steps) history.push(await readStep(run, next, identity.key, stride));
       const snapshot = await snapshotOf(run, identity, records, { history, next });
       if (!(await chunks.next()).done) throw corrupt('it has a chunk too many');
-      return senderOver(await SenderState.of(run, identity, snapshot));
+      return await SenderState.of(run, identity, snapshot);
     } finally {
       await chunks.return(undefined);
     }

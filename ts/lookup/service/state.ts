@@ -1,10 +1,10 @@
 // What stands behind a Sender. It is kept apart, so that none of it becomes a public member.
-import { publicKey } from '../../blocks/oprf/index.ts';
-import { PsiError, type Run, toHex } from '../../runtime/index.ts';
-import type { Settings } from '../settings.ts';
+import { PsiError, type Run } from '../../runtime/index.ts';
+import { Mutex } from '../mutex.ts';
+import { publicKeyOf, type Settings } from '../settings.ts';
 import { Tasks } from '../tasks.ts';
-import { Turns } from '../turns.ts';
 import { type Identity, isLocal, type LocalSnapshot, type Snapshot } from './snapshot.ts';
+import { Tickets } from './ticket.ts';
 
 export class SenderState implements Identity {
   readonly key: Uint8Array;
@@ -14,17 +14,19 @@ export class SenderState implements Identity {
   readonly tasks = new Tasks();
   /** Calls of `answer`. */
   readonly clients = new Tasks();
-  readonly updates = new Turns();
+  readonly updates = new Mutex();
   readonly #release: (() => unknown) | undefined;
   #snapshot: Snapshot | undefined;
   #closing: Promise<void> | undefined;
+  #tickets: Tickets | undefined;
   size = 0;
   version = '';
+  cursor: string | undefined;
 
-  private constructor({ key, settings }: Identity, hex: string | undefined, release?: () => unknown) {
+  private constructor({ key, settings }: Identity, publicKey: string | undefined, release?: () => unknown) {
     this.key = new Uint8Array(key);
     this.settings = settings;
-    this.publicKey = hex;
+    this.publicKey = publicKey;
     this.#release = release;
   }
 
@@ -35,9 +37,8 @@ export class SenderState implements Identity {
     snapshot: Snapshot,
     release?: () => unknown,
   ): Promise<SenderState> {
-    const hex =
-      identity.settings.method === 'fhe-direct' ? undefined : toHex(await publicKey(run, identity.key));
-    const state = new SenderState(identity, hex, release);
+    const publicKey = await publicKeyOf(run, identity.key, identity.settings);
+    const state = new SenderState(identity, publicKey, release);
     state.publish(snapshot);
     return state;
   }
@@ -49,6 +50,11 @@ export class SenderState implements Identity {
   get snapshot(): Snapshot {
     if (this.#snapshot) return this.#snapshot;
     throw closed();
+  }
+
+  get tickets(): Tickets {
+    this.#tickets ??= new Tickets(this.key);
+    return this.#tickets;
   }
 
   get local(): LocalSnapshot {
@@ -65,6 +71,7 @@ export class SenderState implements Identity {
     this.#snapshot = snapshot;
     this.size = snapshot.size;
     this.version = snapshot.version;
+    this.cursor = snapshot.cursor;
   }
 
   close(): Promise<void> {
@@ -77,6 +84,7 @@ export class SenderState implements Identity {
     for (const tasks of [this.tasks, this.clients]) tasks.close(closed());
     await Promise.all([this.tasks.idle(), this.clients.idle()]);
     this.key.fill(0);
+    this.#tickets = undefined;
     await this.#release?.();
   }
 }

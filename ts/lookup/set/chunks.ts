@@ -17,7 +17,7 @@ import {
 import { CHECKSUM_BYTES, checksum } from '../checksum.ts';
 
 export const SAVED_SET_MAGIC = 'VEILSET\0';
-const FORMAT = 1;
+const LATEST_FORMAT = 2;
 const SALT_BYTES = 24;
 const MAX_CHUNK_BYTES = 64 * 2 ** 20;
 /** In place of a chunk's length. */
@@ -46,10 +46,14 @@ function chunkChecksum(
   return handled(checksum(run, concatBytes([salt, words(position, length)]), body));
 }
 
-export async function* writeChunks(run: Run, chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+export async function* writeChunks(
+  run: Run,
+  format: number,
+  chunks: AsyncIterable<Uint8Array>,
+): AsyncGenerator<Uint8Array> {
   const salt = randomBytes(SALT_BYTES);
   // The format's complement tells a damaged number from a newer one.
-  yield concatBytes([utf8(SAVED_SET_MAGIC), words(FORMAT, ~FORMAT), salt]);
+  yield concatBytes([utf8(SAVED_SET_MAGIC), words(format, ~format), salt]);
   const pending: Promise<Uint8Array[]>[] = [];
   let position = 0;
   const push = (length: number, body: Uint8Array): void => {
@@ -112,25 +116,30 @@ class ByteReader {
   }
 }
 
-async function readHeader(reader: ByteReader): Promise<Uint8Array> {
+async function readHeader(reader: ByteReader): Promise<{ format: number; salt: Uint8Array }> {
   if (!equalBytes(await reader.fill(new Uint8Array(SAVED_SET_MAGIC.length)), utf8(SAVED_SET_MAGIC))) {
     throw new PsiError('CORRUPT', 'This is not a saved set. Make one with saveSender, or `veilset prepare`.');
   }
   const [format, complement] = [await reader.word(), await reader.word()];
   if (~format >>> 0 !== complement || format === 0) throw corrupt('its header is altered');
-  if (format > FORMAT)
+  if (format > LATEST_FORMAT)
     throw new PsiError(
       'UNSUPPORTED',
       `The set was saved in format ${format}, by a newer veilset. Upgrade this one.`,
     );
-  return reader.fill(new Uint8Array(SALT_BYTES));
+  return { format, salt: await reader.fill(new Uint8Array(SALT_BYTES)) };
 }
 
 /** Yields each chunk once its checksum has passed, in memory that threads can share. */
-export async function* readChunks(run: Run, source: Source<Uint8Array>): AsyncGenerator<Uint8Array> {
+export async function* readChunks(
+  run: Run,
+  source: Source<Uint8Array>,
+  onFormat: (format: number) => void,
+): AsyncGenerator<Uint8Array> {
   const reader = new ByteReader(source);
   try {
-    const salt = await readHeader(reader);
+    const { format, salt } = await readHeader(reader);
+    onFormat(format);
     const pending: Promise<Uint8Array>[] = [];
     for (let position = 0, length = 0; length !== END; position++) {
       if (pending.length >= run.lookAhead) yield await pending.shift()!;

@@ -1,9 +1,7 @@
 // Entries become sorted runs of drafts as they stream in (Resende and Aranha 2018, Figure 2, offline).
 import { lengthOf } from '../../blocks/keys/index.ts';
-import { evaluate, OUTPUT_BYTES } from '../../blocks/oprf/index.ts';
+import { OUTPUT_BYTES } from '../../blocks/oprf/index.ts';
 import { Pipeline, PsiError, type Run, type Source } from '../../runtime/index.ts';
-import { directIds } from '../methods/fhe-direct/ids.ts';
-import type { Entry } from '../types.ts';
 import { type EntryBatch, packEntries, type Reading, type ReadOptions } from './entries.ts';
 import { type LabelBatch, sealLabels } from './label-writer.ts';
 import { draftStrideOf, mergeDrafts, type OnConflict, sortDrafts } from './merge.ts';
@@ -12,10 +10,13 @@ import { ID_BYTES, Records } from './records.ts';
 const RUN_BYTES = 2 << 20;
 /** Of drafts in one process. */
 const MAX_SET_BYTES = 2 ** 34;
+export const MAX_ENTRIES = MAX_SET_BYTES / ID_BYTES;
+
+/** Gives the first `outputBytes` of each key's OPRF output. `name` is what an error calls the input. */
+export type Evaluator = (keys: EntryBatch['keys'], outputBytes: number, name: string) => Promise<Uint8Array>;
 
 export interface DraftOptions extends Pick<ReadOptions, 'name'> {
-  readonly key: Uint8Array;
-  readonly method?: string;
+  readonly evaluate: Evaluator;
   /** 0 for none. It may be set only while the batches are read, at the latest when they end. */
   labelBytes?: number;
   readonly onConflict?: OnConflict;
@@ -40,17 +41,10 @@ function wipe({ outputs, labels }: Evaluated): void {
   labels.texts.fill(0);
 }
 
-async function evaluateBatch(
-  run: Run,
-  { keys, labels }: EntryBatch,
-  options: DraftOptions,
-): Promise<Evaluated> {
-  const { key, method, labelBytes, name = 'entries' } = options;
+async function evaluateBatch({ keys, labels }: EntryBatch, options: DraftOptions): Promise<Evaluated> {
+  const { evaluate, labelBytes, name = 'entries' } = options;
   try {
-    const outputs =
-      method === 'fhe-direct'
-        ? directIds(keys, name)
-        : await evaluate(run, 'verifiable', key, keys, labelBytes === 0 ? ID_BYTES : OUTPUT_BYTES);
+    const outputs = await evaluate(keys, labelBytes === 0 ? ID_BYTES : OUTPUT_BYTES, name);
     return { outputs, labels, positions: keys.indexes };
   } finally {
     keys.bytes.fill(0);
@@ -108,7 +102,7 @@ export async function draftBatches(
     return startRuns(RUN_BYTES);
   });
   try {
-    for await (const batch of batches) await evaluating.push(evaluateBatch(run, batch, options));
+    for await (const batch of batches) await evaluating.push(evaluateBatch(batch, options));
     await evaluating.drain();
     await startRuns(1);
     await sorting.drain();
@@ -121,7 +115,7 @@ export async function draftBatches(
 /** The whole way from entries to records. */
 export async function readRecords(
   run: Run,
-  entries: Source<Entry>,
+  entries: Source<unknown>,
   options: ReadOptions & DraftOptions,
 ): Promise<{ records: Records; labelBytes: number; skipped: number }> {
   const reading: Reading & DraftOptions = { ...options, length: lengthOf(entries), total: 0, skipped: 0 };

@@ -1,6 +1,18 @@
-import { type KeyBatch, type KeyTally, packKeys } from '../../blocks/keys/index.ts';
-import { type Normalize, PsiError, type Run, type RunOptions, type Source } from '../../runtime/index.ts';
-import type { Entry } from '../types.ts';
+import {
+  isKinds,
+  type KeyBatch,
+  type KeyTally,
+  packKeys,
+  type RulesVersion,
+} from '../../blocks/keys/index.ts';
+import {
+  type Kinds,
+  type Normalize,
+  PsiError,
+  type Run,
+  type RunOptions,
+  type Source,
+} from '../../runtime/index.ts';
 import { type LabelBatch, LabelWriter } from './label-writer.ts';
 
 const BATCH_KEYS = 1024;
@@ -8,8 +20,9 @@ const BATCH_KEYS = 1024;
 const LABEL_HORIZON = 2 ** 18;
 
 export interface ReadOptions extends Pick<RunOptions, 'onSkip' | 'country' | 'dateOrder'> {
-  readonly normalize: Normalize;
-  /** What messages call the input. Entries to `remove` are bare keys. */
+  readonly normalize: Normalize | Kinds;
+  readonly rulesVersion?: RulesVersion;
+  /** What messages call the input. Entries to `remove` have no labels. */
   readonly name?: 'entries' | 'add' | 'remove';
 }
 
@@ -26,29 +39,36 @@ export interface EntryBatch {
 /** Validates and packs entries, and keeps `reading` up to date. */
 export async function* packEntries(
   run: Run,
-  entries: Source<Entry>,
-  { normalize, country, dateOrder, onSkip, name = 'entries' }: ReadOptions,
+  entries: Source<unknown>,
+  { normalize, rulesVersion, country, dateOrder, onSkip, name = 'entries' }: ReadOptions,
   reading: Reading,
 ): AsyncGenerator<EntryBatch> {
   const writer = new LabelWriter(name, reading.labelBytes);
   const keyOf = (entry: unknown, index: number): unknown => {
-    if (name === 'remove' || typeof entry !== 'object' || entry === null || !('item' in entry)) {
+    const refuse = (what: string): PsiError =>
+      new PsiError(
+        'INVALID_INPUT',
+        `${name}[${index}] has ${what}. Give { item, label }, or the item alone.`,
+        { index },
+      );
+    const mayHaveLabel = name !== 'remove' && typeof entry === 'object' && entry !== null;
+    if (!mayHaveLabel || !('item' in entry)) {
+      if (mayHaveLabel && isKinds(normalize) && 'label' in entry) throw refuse('a label but no item');
       writer.write(undefined, index);
       return entry;
     }
-    if (!('label' in entry)) {
-      const advice = 'Give { item, label }, or the key alone.';
-      throw new PsiError('INVALID_INPUT', `${name}[${index}] has an item but no label. ${advice}`, { index });
-    }
+    if (!('label' in entry)) throw refuse('an item but no label');
     writer.write(entry.label, index);
     return entry.item;
   };
   const skip: ReadOptions['onSkip'] = (skipped) => {
-    writer.undo();
+    // With a kind, the record has lost one key, and keeps its label for the others.
+    if (skipped.kind === undefined) writer.undo();
     onSkip?.(skipped);
   };
   const options = {
     normalize,
+    rulesVersion,
     country,
     dateOrder,
     name,
@@ -61,7 +81,7 @@ export async function* packEntries(
   let longest = -1;
   try {
     for await (const { count, bytes, offsets, indexes } of packKeys(run, entries, options)) {
-      const labels = writer.take();
+      const labels = writer.take(indexes);
       longest = Math.max(longest, labels.longest);
       if (reading.labelBytes === undefined && longest < 0 && reading.total >= LABEL_HORIZON) {
         reading.labelBytes = writer.limit = 0;

@@ -45,9 +45,23 @@ export class LabelWriter {
     this.#offsets.pop();
   }
 
-  take(): LabelBatch {
-    const offsets = Uint32Array.from(this.#offsets);
-    const texts = this.#buffer.slice(0, offsets[offsets.length - 1]);
+  /** Gives each key its entry's label. `positions` are the keys' entries, so those of one record are equal. */
+  take(positions: Uint32Array): LabelBatch {
+    const written = this.#offsets;
+    const offsets = new Uint32Array(positions.length + 1);
+    const starts = new Uint32Array(positions.length);
+    for (let key = 0, entry = -1; key < positions.length; key++) {
+      if (positions[key] !== positions[key - 1]) entry++;
+      starts[key] = written[entry];
+      offsets[key + 1] = offsets[key] + written[entry + 1] - written[entry];
+    }
+    const texts = new Uint8Array(offsets[positions.length]);
+    if (written.length === offsets.length) texts.set(this.#buffer.subarray(0, texts.length));
+    else {
+      for (const [key, start] of starts.entries()) {
+        texts.set(this.#buffer.subarray(start, start + offsets[key + 1] - offsets[key]), offsets[key]);
+      }
+    }
     let longest = -1;
     for (let i = 0; i + 1 < offsets.length; i++) {
       if (texts[offsets[i]] % 4 === LABEL_TYPES.none) continue;

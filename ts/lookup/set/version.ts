@@ -1,11 +1,9 @@
 // A version names a set's key, settings and contents, and nothing of its history. So replicas
 // agree, and a sender restored from an older file never passes for the one that a client knows.
 import kernels from '#kernels/filter';
-import { describeRules } from '../../blocks/keys/index.ts';
 import { gather, output, PsiError, type Run, toHex, utf8 } from '../../runtime/index.ts';
 import { checksum, domain } from '../checksum.ts';
-import { VERSION_BYTES } from '../messages.ts';
-import type { Settings } from '../settings.ts';
+import { VERSION_BYTES } from '../protocol.ts';
 import type { Records } from './records.ts';
 
 const DIGEST_BYTES = 32;
@@ -41,14 +39,13 @@ export async function digestRecords(run: Run, key: Uint8Array, records: Records)
   return combineDigests(digests);
 }
 
-export async function versionOf(
+/** `settings` lists those that decide the answers, as plain data. */
+export async function hashVersion(
   run: Run,
   key: Uint8Array,
-  settings: Settings,
+  settings: readonly unknown[],
   digest: Uint8Array,
 ): Promise<string> {
-  const { method, normalize, labelBytes, falsePositiveRate, prefixBits } = settings;
-  const text = JSON.stringify([method, describeRules(normalize), labelBytes, falsePositiveRate, prefixBits]);
-  const hash = await checksum(run, domain('veilset/1 version'), key, digest, utf8(text));
+  const hash = await checksum(run, domain('veilset/1 version'), key, digest, utf8(JSON.stringify(settings)));
   return toHex(hash.subarray(0, VERSION_BYTES));
 }

@@ -6,8 +6,17 @@ import { expect, protocolError, type Role, send, type ValueOf } from '../../../w
 import { netChange } from '../../set/change.ts';
 import { type History, stepsSince } from '../../set/history.ts';
 import type { Change, Records } from '../../set/records.ts';
-import type { LocalTable, SenderMethod, Table, Tuning } from '../method.ts';
+import type {
+  LocalTable,
+  ReadBucket,
+  Retrieval,
+  SenderMethod,
+  SetVersion,
+  Table,
+  Tuning,
+} from '../method.ts';
 import {
+  codeBound,
   Fetch,
   filterBytes,
   holdsRate,
@@ -15,27 +24,21 @@ import {
   Part,
   Plan,
   packShape,
+  paddedBytes,
   planShape,
   type Shape,
-  spanOf,
 } from './shape.ts';
 
 const FETCH_HEADER_BYTES = 64;
 /** A store takes tens of milliseconds for each read, however small. */
 const BUCKETS_AHEAD = 16;
-
-/** Records that include all of one bucket's. */
-export type ReadBucket = (bucket: number, signal: AbortSignal) => Promise<Records>;
+/** How far a client's `partBits` may lie from the sender's own. */
+const MORE_PART_BITS = 2;
+/** About how many parts are being coded or sent at once, each held as records and as code. */
+const PARTS_IN_MEMORY = 10;
 
 interface Reply extends ValueOf<typeof Plan> {
   part(position: number): Promise<ValueOf<typeof Part>>;
-}
-
-/** A tag has its low bits, a stop bit, `shift` bits of slots, and on average under two of quotient. */
-function codeBound(shape: Shape, count: number, sealedBytes: number): number {
-  if (count === 0) return 0;
-  const shift = Math.max(0, Math.ceil(Math.log2(spanOf(shape) / count)));
-  return count * sealedBytes + Math.ceil((count * (shape.lowBits + shift + 3)) / 8);
 }
 
 /** One part's records as sealed labels and Rice-coded tags. */
@@ -77,6 +80,7 @@ async function encodePart(
     addedCount: additions.count,
     removed: removals.code,
     added: additions.code,
+    padding: new Uint8Array(),
   };
 }
 
@@ -98,99 +102,129 @@ function deltaReply(run: Run, shape: Shape, { removed, added }: Change): Reply {
 
 export class FilterTable implements Table {
   readonly parameters: Uint8Array;
+  readonly parts: Table['parts'];
   readonly #size: number;
   readonly #rate: number;
   readonly #prefixBits: number;
   readonly #shape: Shape;
   readonly #read: ReadBucket;
 
-  constructor(size: number, tuning: Tuning, prefixBits: number, read: ReadBucket) {
+  constructor(size: number, { falsePositiveRate, sealedBytes, prefixBits }: Tuning, read: ReadBucket) {
+    const shape = planShape(size, falsePositiveRate, sealedBytes, prefixBits);
     this.#size = size;
-    this.#rate = tuning.falsePositiveRate;
+    this.#rate = falsePositiveRate;
     this.#prefixBits = prefixBits;
-    this.#shape = planShape(size, this.#rate, tuning.sealedBytes, prefixBits);
+    this.#shape = shape;
     this.#read = read;
-    this.parameters = Parameters.encode({ ...this.#shape, prefixBits });
-  }
-
-  /** Even an empty query may download the filter. */
-  cost(items: number): number {
-    return Math.max(1, items);
-  }
-
-  async *answer(run: Run, items: number, history: History = []): Role {
-    // A client that could not apply a delta asks for everything, and one that could for nothing.
-    if (yield* this.#answerFetch(run, items, history)) yield* this.#answerFetch(run, items, []);
-  }
-
-  /** Returns whether it sent a delta. */
-  async *#answerFetch(run: Run, items: number, history: History): Role<boolean> {
-    const end = 2 ** this.#prefixBits;
-    const { buckets, held, maxBytes } = yield* expect(Fetch, {
-      atMost: FETCH_HEADER_BYTES + 4 * Math.min(items, end),
-    });
-    const ascending = buckets.every((bucket, i) => bucket < end && (i === 0 || bucket > buckets[i - 1]));
-    if (!ascending || buckets.length > this.cost(items))
-      throw protocolError('it asked for buckets that it may not');
-    if (buckets.length === 0) return false;
-
-    const whole = this.#wholeReply(run, buckets);
-    const delta = held && (await this.#deltaReply(run, held, history));
-    const reply = delta && delta.bytes < whole.bytes ? delta : whole;
-    yield* send(Plan, reply);
-    if (reply.bytes > maxBytes) return false;
-    for await (const part of run.batches(reply.parts, 1, reply.part)) yield* send(Part, part);
-    return reply.delta;
-  }
-
-  #wholeReply(run: Run, buckets: number[]): Reply {
-    const shape = this.#shape;
-    const each = 2 ** (shape.partBits - this.#prefixBits);
-    const ahead: Promise<Records>[] = [];
-    let started = 0;
-    let reading: Promise<Records>;
-    return {
-      delta: false,
-      parts: buckets.length * each,
-      bytes: filterBytes(shape, this.#size, buckets.length / 2 ** this.#prefixBits),
-      part: async (at) => {
-        const bucket = buckets[Math.floor(at / each)];
-        if (at % each === 0) {
-          while (started < buckets.length && ahead.length < BUCKETS_AHEAD) {
-            ahead.push(handled(this.#read(buckets[started++], run.signal)));
-          }
-          reading = ahead.shift()!;
-        }
-        return encodePart(run, shape, bucket * each + (at % each), await reading);
+    this.parameters = Parameters.encode({ ...shape, prefixBits });
+    if (prefixBits > 0) return;
+    this.parts = {
+      count: 2 ** shape.partBits,
+      async *send(run, index): Role {
+        yield* send(Part, await encodePart(run, shape, index, await read(0, run.signal)));
       },
     };
   }
 
-  /** There is none once the set has outgrown the client's tags, or shrunk far below them. */
+  /** Tags are coded as they are sent, so any number of slots will do that keeps the rate. */
+  accepts(parameters: Uint8Array): boolean {
+    const { slots, lowBits, prefixBits } = Parameters.decode(parameters);
+    const shape = this.#shape;
+    return lowBits === shape.lowBits && prefixBits === this.#prefixBits && this.#suits({ ...shape, slots });
+  }
+
+  /** Even an empty query may download the filter, and each item may fetch a bucket. */
+  cost(items: number): number {
+    return this.#prefixBits > 0 ? Math.max(1, items) : 1;
+  }
+
+  requestBytes(items: number): number {
+    const partsEach = 2 ** (this.#shape.partBits + MORE_PART_BITS - this.#prefixBits);
+    return FETCH_HEADER_BYTES + 4 * partsEach * Math.min(this.cost(items), 2 ** this.#prefixBits);
+  }
+
+  memoryBytes(items: number): number {
+    const shape = this.#shape;
+    const wanted = Math.min(1, this.cost(items) / 2 ** this.#prefixBits);
+    return filterBytes(shape, this.#size, Math.min(2 * wanted, PARTS_IN_MEMORY / 2 ** shape.partBits));
+  }
+
+  async *answer(run: Run, items: number, { parameters, history, replyBytes }: Retrieval): Role {
+    const fetch = yield* expect(Fetch, { atMost: this.requestBytes(items) });
+    const { prefixes, extraBits, partBits = this.#shape.partBits, held, maxBytes } = fetch;
+    const shape = { ...this.#shape, slots: Parameters.decode(parameters).slots, partBits };
+    const bits = this.#prefixBits + extraBits;
+    const ascending = prefixes.every(
+      (prefix, i) => prefix < 2 ** bits && (i === 0 || prefix > prefixes[i - 1]),
+    );
+    const buckets = [...new Set(prefixes.map((prefix) => Math.floor(prefix / 2 ** extraBits)))];
+    if (!ascending || buckets.length > this.cost(items) || bits > partBits || !this.#suits(shape))
+      throw protocolError('it asked for buckets that it may not');
+    if (prefixes.length === 0) return;
+
+    const whole = this.#wholeReply(run, shape, prefixes, bits, buckets);
+    const delta = held && bits === 0 ? await this.#deltaReply(run, held, history) : undefined;
+    const reply = delta && delta.bytes < whole.bytes ? delta : whole;
+    yield* send(Plan, reply);
+    if (reply.bytes > Math.min(maxBytes, replyBytes)) return;
+    for await (const part of run.batches(reply.parts, 1, reply.part)) yield* send(Part, part);
+  }
+
+  /** Not once the set has outgrown the shape's tags, or shrunk far below them. */
+  #suits(shape: Shape): boolean {
+    const own = this.#shape;
+    const similar = shape.slots <= 4 * own.slots && Math.abs(shape.partBits - own.partBits) <= MORE_PART_BITS;
+    return similar && shape.slots > 0 && holdsRate(shape, this.#size, this.#rate);
+  }
+
+  /** `buckets` are those that the `prefixes`, of `bits` each, lie in. */
+  #wholeReply(run: Run, shape: Shape, prefixes: number[], bits: number, buckets: number[]): Reply {
+    const each = 2 ** (shape.partBits - bits);
+    const padded = this.#prefixBits > 0 ? paddedBytes(shape, this.#size) : 0;
+    const ahead: Promise<Records>[] = [];
+    let [started, current] = [0, -1];
+    let reading: Promise<Records>;
+    return {
+      delta: false,
+      parts: prefixes.length * each,
+      bytes: filterBytes(shape, this.#size, prefixes.length / 2 ** bits),
+      part: async (at) => {
+        const index = prefixes[Math.floor(at / each)] * each + (at % each);
+        const bucket = Math.floor(index / 2 ** (shape.partBits - this.#prefixBits));
+        if (bucket !== current) {
+          while (started < buckets.length && ahead.length < BUCKETS_AHEAD) {
+            ahead.push(handled(this.#read(buckets[started++], run.signal)));
+          }
+          [current, reading] = [bucket, ahead.shift()!];
+        }
+        const part = await encodePart(run, shape, index, await reading);
+        return { ...part, padding: new Uint8Array(Math.max(0, padded - part.added.length)) };
+      },
+    };
+  }
+
   async #deltaReply(
     run: Run,
     held: NonNullable<ValueOf<typeof Fetch>['held']>,
     history: History,
   ): Promise<Reply | undefined> {
     const shape = { ...this.#shape, slots: held.slots, partBits: held.partBits };
-    const similar =
-      held.slots <= 4 * this.#shape.slots && Math.abs(held.partBits - this.#shape.partBits) <= 2;
     const steps = stepsSince(history, held.version);
-    if (!steps || !similar || !holdsRate(shape, this.#size, this.#rate)) return undefined;
-    return deltaReply(run, shape, await netChange(run, steps));
+    return steps && this.#suits(shape) ? deltaReply(run, shape, await netChange(run, steps)) : undefined;
   }
 }
 
-export function dhSender(prefixBits: number): SenderMethod {
-  const build = async (_run: Run, records: Records, tuning: Tuning): Promise<LocalTable> =>
-    Object.assign(new FilterTable(records.count, tuning, prefixBits, async () => records), {
-      update: (run: Run, next: Records) => build(run, next, tuning),
-      save: () => [],
-    });
-  return {
-    build,
-    load: build,
-    traffic: (size, { falsePositiveRate, sealedBytes }) =>
-      filterBytes(planShape(size, falsePositiveRate, sealedBytes, 0), size),
-  };
+async function build(_run: Run, { records }: SetVersion, tuning: Tuning): Promise<LocalTable> {
+  return Object.assign(new FilterTable(records.count, tuning, async () => records), {
+    update: (run: Run, next: SetVersion) => build(run, next, tuning),
+    save: () => [],
+  });
 }
+
+export const dhSender: SenderMethod = {
+  build,
+  load: build,
+  fromBuckets: (size, tuning, read) => new FilterTable(size, tuning, read),
+  traffic: (size, { falsePositiveRate, sealedBytes }) =>
+    filterBytes(planShape(size, falsePositiveRate, sealedBytes, 0), size),
+};

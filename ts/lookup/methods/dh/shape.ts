@@ -1,16 +1,18 @@
 // The filter's geometry. Tags range over slots × 2^lowBits values, and the filter is cut into parts
 // by the ids' first bits, so that each is coded, built, patched and stored on its own.
+import { loadBound } from '../../../blocks/bins/bounds.ts';
 import { field, message, protocolError } from '../../../wire/index.ts';
-import { setVersion } from '../../messages.ts';
+import { setVersion } from '../../protocol.ts';
 import type { Offer } from '../method.ts';
 
-export const MAX_PREFIX_BITS = 24;
 /** The usual part is at most this large in the client's memory, and none may pass the limit. */
 const PART_BYTES = 512 * 1024;
 export const MAX_PART_BYTES = 32 * PART_BYTES;
 /** A set may grow by half before its tags run out. */
 const HEADROOM = 1.5;
 const LEAST_PLANNED = 64;
+/** A part of a bucket outgrows its padding with probability 2^-40. */
+const PADDING_BITS = 40;
 
 export interface Shape {
   readonly slots: number;
@@ -25,23 +27,32 @@ export const Parameters = message('dh.parameters', {
   prefixBits: field.u8,
 });
 
-/** Asks for buckets, in ascending order. Without prefix bits there is one: the whole filter. */
-export const Fetch = message('dh.fetch', {
-  buckets: field.list(field.u32),
-  held: field.optional(field.struct({ version: setVersion, slots: field.u32, partBits: field.u8 })),
+export const heldField = field.optional(
+  field.struct({ version: setVersion, slots: field.u32, partBits: field.u8 }),
+);
+
+export const Fetch = message('dh.request', {
+  /** Ascending prefixes of ids, each `prefixBits + extraBits` long. The whole filter is the one empty prefix. */
+  prefixes: field.list(field.u32),
+  extraBits: field.u8,
+  /** How the client cuts the filter into parts, if it may not be how the sender does. */
+  partBits: field.optional(field.u8),
+  held: heldField,
   maxBytes: field.f64,
 });
 
 /** No parts follow if `bytes` exceeds the client's limit. A delta is in the client's shape. */
 export const Plan = message('dh.plan', { delta: field.bool, parts: field.u32, bytes: field.u64 });
 
-export const Part = message('dh.part', {
+export const partFields = {
   index: field.u32,
   removedCount: field.u32,
   addedCount: field.u32,
   removed: field.bytes,
   added: field.bytes,
-});
+};
+
+export const Part = message('dh.tags', { ...partFields, padding: field.bytes });
 
 export function cellBytes({ lowBits, sealedBytes }: Pick<Shape, 'lowBits' | 'sealedBytes'>): number {
   return 1 + Math.ceil(lowBits / 8) + sealedBytes;
@@ -78,6 +89,22 @@ export function planShape(size: number, rate: number, sealedBytes: number, prefi
 /** About what a fraction of the whole filter takes on the wire. A Rice code adds 2.06 bits to a tag. */
 export function filterBytes({ lowBits, sealedBytes }: Shape, size: number, fraction = 1): number {
   return Math.ceil(size * fraction * (sealedBytes + (lowBits + 2.06) / 8));
+}
+
+/** A tag has its low bits, a stop bit, `shift` bits of slots, and on average under two of quotient. */
+export function codeBound(shape: Shape, count: number, sealedBytes: number): number {
+  if (count === 0) return 0;
+  const shift = Math.max(0, Math.ceil(Math.log2(spanOf(shape) / count)));
+  return count * sealedBytes + Math.ceil((count * (shape.lowBits + shift + 3)) / 8);
+}
+
+/**
+ * The length that every part of a bucket is padded to, since its own would tell an eavesdropper which it is.
+ * The extra bit for each tag covers smaller counts whose `shift` is rounded up further.
+ */
+export function paddedBytes(shape: Shape, size: number): number {
+  const count = loadBound(Math.max(1, size) / 2 ** shape.partBits, 1, PADDING_BITS);
+  return codeBound(shape, count, shape.sealedBytes) + Math.ceil(count / 8);
 }
 
 /** The bounds keep a client's tables in proportion to the size that it was told. */

@@ -13,7 +13,7 @@ import {
 } from '../../../runtime/index.ts';
 import { field, message } from '../../../wire/index.ts';
 import { CHECKSUM_BYTES, checksum, domain } from '../../checksum.ts';
-import { setVersion } from '../../messages.ts';
+import { setVersion } from '../../protocol.ts';
 import type { FilterCache } from '../../types.ts';
 import { type Cuckoo, fitsShape } from './cuckoo.ts';
 import type { Shape } from './shape.ts';

@@ -18,6 +18,7 @@ import {
 import { PsiError } from '../../../runtime/index.ts';
 import { field, message, protocolError } from '../../../wire/index.ts';
 import { binsPerBundle, MAX_UPLOAD_BYTES, refuseNewer } from '../fhe/plan.ts';
+import { BYTE_SECONDS } from '../method.ts';
 
 export interface Plan {
   readonly fhe: FheParameters;
@@ -35,8 +36,6 @@ const OVERFLOW_BITS = 40;
 const PLACES = [1, 2, 3];
 /** Keeps the kernel calls for one partition short. */
 const MOST_TERMS = 150;
-/** A link of 10 Mbit/s. */
-const BYTE_SECONDS = 8e-7;
 
 export const spanOf = ({ fhe }: Plan): number => binsPerBundle(fhe.degree, 1);
 
@@ -56,6 +55,9 @@ const valueCount = (bins: number): number => 3 * Math.ceil(2 ** 32 / bins);
 export const trafficOf = ({ fhe, bundles, partitions }: Plan): number =>
   bundles * (floodedQueryBytes(fhe) + partitions * resultBytes(fhe));
 
+export const secondsOf = (plan: Plan): number =>
+  trafficOf(plan) * BYTE_SECONDS + plan.bundles * floodedSeconds(plan.fhe, plan.partitions);
+
 /** The plan with the quickest query. Figure 4 of the paper, steps 1 to 3. */
 export function planDirect(size: number, querySize: number): Plan {
   const span = binsPerBundle(DEGREE, 1);
@@ -74,9 +76,7 @@ export function planDirect(size: number, querySize: number): Plan {
         plans.push({ fhe, bundles, partitions });
     }
   }
-  const seconds = (plan: Plan): number =>
-    trafficOf(plan) * BYTE_SECONDS + bundles * floodedSeconds(plan.fhe, plan.partitions);
-  return plans.reduce((best, plan) => (seconds(plan) < seconds(best) ? plan : best));
+  return plans.reduce((best, plan) => (secondsOf(plan) < secondsOf(best) ? plan : best));
 }
 
 const Announcement = message('fhe-direct.parameters', {

@@ -10,10 +10,10 @@ import {
   tablesIn,
   termCount,
 } from '../../../blocks/fhe/index.ts';
-import { output, type Run, randomBytes, scratch } from '../../../runtime/index.ts';
+import { equalBytes, fromHex, output, type Run, scratch } from '../../../runtime/index.ts';
 import { expect, type Role, send } from '../../../wire/index.ts';
-import type { Records } from '../../set/records.ts';
-import type { LocalTable, SenderMethod, Tuning } from '../method.ts';
+import { QUERY_COPIES } from '../fhe/answer.ts';
+import type { LocalTable, SenderMethod, SetVersion, Tuning } from '../method.ts';
 import { Powers, Result } from './messages.ts';
 import { buildPartitions, checkMemory } from './partitions.ts';
 import {
@@ -49,14 +49,28 @@ export class DirectTable implements LocalTable {
 
   static async build(
     run: Run,
-    records: Records,
+    { records, version }: SetVersion,
     tuning: Tuning,
     plan: Plan = planDirect(records.count, tuning.querySize),
   ): Promise<DirectTable> {
     checkMemory(plan, records.count);
-    const seed = randomBytes(HASH_SEED_BYTES);
+    // Replicas must hash alike, and nobody may know the seed before the set is fixed.
+    const seed = new Uint8Array(HASH_SEED_BYTES);
+    seed.set(fromHex(version)!);
     const partitions = await buildPartitions(run, plan, seed, records);
     return new DirectTable(plan, encodePlan(plan, seed), tuning, await createRing(run, plan.fhe), partitions);
+  }
+
+  accepts(parameters: Uint8Array): boolean {
+    return equalBytes(parameters, this.parameters);
+  }
+
+  requestBytes(items: number): number {
+    return evaluationsFor(this.plan, items) * this.plan.bundles * floodedQueryBytes(this.ring);
+  }
+
+  memoryBytes(): number {
+    return QUERY_COPIES * floodedQueryBytes(this.ring);
   }
 
   /** Every bin tests one item, whatever size the client claims. */
@@ -80,8 +94,8 @@ export class DirectTable implements LocalTable {
   }
 
   /** All bins are dealt anew. Were it only those that changed, a client could tell which they are. */
-  update(run: Run, records: Records): Promise<DirectTable> {
-    return DirectTable.build(run, records, this.tuning);
+  update(run: Run, set: SetVersion): Promise<DirectTable> {
+    return DirectTable.build(run, set, this.tuning);
   }
 
   /** The records are all that `load` needs. */
@@ -90,7 +104,7 @@ export class DirectTable implements LocalTable {
   }
 }
 
-const build: SenderMethod['build'] = (run, records, tuning) => DirectTable.build(run, records, tuning);
+const build: SenderMethod['build'] = (run, set, tuning) => DirectTable.build(run, set, tuning);
 
 export const fheDirectSender: SenderMethod = {
   build,

@@ -1,6 +1,6 @@
 // The receiver of Chen, Laine and Rindal (2017), Figure 4, behind an OPRF and with match tags.
 import kernels from '#kernels/fhe';
-import { cuckooHash, NONE } from '../../../blocks/bins/index.ts';
+import { NONE } from '../../../blocks/bins/index.ts';
 import {
   createRing,
   digestIds,
@@ -11,8 +11,8 @@ import {
   SecretKey,
   TAG_DIGEST_BYTES,
 } from '../../../blocks/fhe/index.ts';
-import { concatBytes, equalBytes, gather, handled, into, output, type Run } from '../../../runtime/index.ts';
-import { both, type Role, send } from '../../../wire/index.ts';
+import { concatBytes, gather, handled, into, output, type Run } from '../../../runtime/index.ts';
+import { protocolError, type Role, send } from '../../../wire/index.ts';
 import { ID_BYTES } from '../../set/records.ts';
 import type { ClientMethod, Hits, Matcher, Offer, Query } from '../method.ts';
 import { Powers, Result } from './messages.ts';
@@ -26,8 +26,11 @@ import {
   layoutOf,
   type Plan,
   partsOf,
+  queryBytes,
+  samePlan,
 } from './plan.ts';
-import { checkDownload, receiveResults, undecrypted } from './results.ts';
+import { costOf } from './planner.ts';
+import { callsOf, checkTraffic, type Evaluation, Placement, receiveResults, undecrypted } from './results.ts';
 
 /** What the client asked in one bundle, kept to read the answer by. */
 interface Bundle {
@@ -44,16 +47,19 @@ interface Exchange {
   readonly plan: Plan;
   readonly ring: Ring;
   readonly key: SecretKey;
+  readonly placement: Placement;
 }
 
 /** Cuckoo-hashes the items of one evaluation, and batches the bins into slots. */
-async function hashToBundles({ run, plan }: Exchange, ids: Uint8Array, first: number): Promise<Bundle[]> {
+async function hashToBundles(
+  { run, plan, placement }: Exchange,
+  ids: Uint8Array,
+  first: number,
+): Promise<Bundle[]> {
   const { degree } = plan.fhe;
   const count = ids.length / ID_BYTES;
   const digests = await digestIds(run, ids);
-  const whole = run.secret(
-    await cuckooHash(run, { data: digests, count, width: TAG_DIGEST_BYTES }, binsOf(plan)),
-  );
+  const whole = await placement.place(run, { data: digests, count, width: TAG_DIGEST_BYTES }, binsOf(plan));
   const span = binsPerBundle(degree, plan.copies);
   const bundles: Bundle[] = [];
   await run.each(plan.bundles, 1, async (index) => {
@@ -64,11 +70,11 @@ async function hashToBundles({ run, plan }: Exchange, ids: Uint8Array, first: nu
   return bundles;
 }
 
-async function* ask(exchange: Exchange, ids: Uint8Array): Role<Bundle[]> {
+/** Sends the bundles of items `start` to `end`, and adds them to `asked`. */
+async function* ask(exchange: Exchange, ids: Uint8Array, start: number, end: number, asked: Bundle[]): Role {
   const { run, plan, ring, key } = exchange;
   const capacity = capacityOf(plan);
-  const asked: Bundle[] = [];
-  for (let first = 0; first * ID_BYTES < ids.length; first += capacity) {
+  for (let first = start; first < end; first += capacity) {
     const some = ids.subarray(first * ID_BYTES, (first + capacity) * ID_BYTES);
     for (const bundle of await hashToBundles(exchange, some, first)) {
       const plaintexts = await encodePowers(run, ring, bundle.slots);
@@ -77,7 +83,12 @@ async function* ask(exchange: Exchange, ids: Uint8Array): Role<Bundle[]> {
       asked.push(bundle);
     }
   }
-  return asked;
+}
+
+/** One group's results, and the bundle that they answer. */
+interface Group {
+  readonly bundle: Bundle;
+  readonly results: Uint8Array[];
 }
 
 /** Decrypts one group, and finds the items whose tag it holds. */
@@ -107,21 +118,13 @@ async function matchGroup(
   return { positions, sealed: outputs[0].slice(0, status * plan.sealedBytes) };
 }
 
-async function match(
-  exchange: Exchange,
-  bundles: Bundle[],
-  groups: number,
-  results: Uint8Array[],
-): Promise<Hits> {
-  const { run, plan } = exchange;
-  const [parts, size] = [partsOf(plan), plan.sealedBytes];
+async function match(exchange: Exchange, groups: Group[]): Promise<Hits> {
+  const { run, plan, placement } = exchange;
+  placement.check();
+  const size = plan.sealedBytes;
   const labels = new Map<number, Uint8Array>();
-  const matched = run.batches(bundles.length * groups, 1, (group) =>
-    matchGroup(
-      exchange,
-      bundles[Math.floor(group / groups)],
-      results.slice(group * parts, (group + 1) * parts),
-    ),
+  const matched = run.batches(groups.length, 1, (at) =>
+    matchGroup(exchange, groups[at].bundle, groups[at].results),
   );
   for await (const { positions, sealed } of matched) {
     for (const [i, position] of positions.entries())
@@ -137,7 +140,7 @@ async function begin(run: Run, plan: Plan): Promise<Exchange> {
   const ring = await createRing(run, plan.fhe);
   const key = await SecretKey.generate(run, ring);
   key.prepare(powerCount(ring));
-  return { run, plan, ring, key };
+  return { run, plan, ring, key, placement: new Placement() };
 }
 
 /** Loading SEAL, and most of encrypting, need no ids, so they go on beside the OPRF. */
@@ -145,26 +148,63 @@ function warmUp(run: Run, { parameters, sealedBytes }: Offer): void {
   begun.set(run, { parameters, exchange: handled(begin(run, decodePlan(parameters, sealedBytes).plan)) });
 }
 
-async function* query(run: Run, { offer, items, ids, maxDownloadBytes }: Query): Role<Matcher> {
+function evaluationOf(plan: Plan, groups: number): Evaluation {
+  return {
+    capacity: capacityOf(plan),
+    uploadBytes: plan.bundles * queryBytes(plan),
+    downloadBytes: plan.bundles * answerBytes(plan, groups),
+  };
+}
+
+/** The version that answers may have more or fewer groups than the one that was offered. */
+async function* receiveGroups(run: Run, query: Query, answering: Offer, items: number): Role<Uint8Array[][]> {
+  if (!samePlan(query.offer.parameters, answering.parameters))
+    throw protocolError('it answered under another plan');
+  const { plan, groups } = decodePlan(answering.parameters, answering.sealedBytes);
+  checkTraffic(query, evaluationOf(plan, groups));
+  const [count, parts] = [evaluationsFor(plan, items) * plan.bundles * groups, partsOf(plan)];
+  const results = yield* receiveResults(run, Result, plan.fhe, count * parts);
+  return Array.from({ length: count }, (_, group) => results.slice(group * parts, (group + 1) * parts));
+}
+
+async function query(run: Run, query: Query): Promise<Matcher> {
+  const { offer, ids } = query;
   const { plan, groups } = decodePlan(offer.parameters, offer.sealedBytes);
-  const bundleCount = evaluationsFor(plan, items) * plan.bundles;
-  checkDownload(bundleCount * answerBytes(plan, groups), maxDownloadBytes);
-  if (items === 0) return async () => ({ positions: [], sealed: new Uint8Array(0) });
+  const evaluation = evaluationOf(plan, groups);
+  checkTraffic(query, evaluation);
+  if (query.items === 0) return async () => ({ positions: [], sealed: new Uint8Array(0) });
 
   const early = begun.get(run);
   begun.delete(run);
-  const fits = early && equalBytes(early.parameters, offer.parameters);
+  const fits = early && samePlan(early.parameters, offer.parameters);
   const exchange = { ...(await (fits ? early.exchange : begin(run, plan))), plan };
-  const [bundles, results] = yield* both(
-    ask(exchange, ids),
-    receiveResults(run, Result, plan.fhe, bundleCount * groups * partsOf(plan)),
-  );
-  return () => match(exchange, bundles, groups, results);
+  const answered: Group[] = [];
+  for (const { first, items, last } of callsOf(query, evaluation)) {
+    const bundles: Bundle[] = [];
+    const received = await query.retrieve({
+      items,
+      last,
+      request: ask(exchange, ids, first, first + items, bundles),
+      answer: (answering) => receiveGroups(run, query, answering, items),
+    });
+    const each = received.length / bundles.length;
+    for (const [at, results] of received.entries())
+      answered.push({ bundle: bundles[Math.floor(at / each)], results });
+  }
+  return () => match(exchange, answered);
 }
 
 export const fheClient: ClientMethod = {
-  check({ parameters, sealedBytes }): void {
+  check({ parameters, sealedBytes }) {
     decodePlan(parameters, sealedBytes);
+    return { prefixBits: 0 };
+  },
+  estimate({ parameters, sealedBytes }, items) {
+    const { plan, groups } = decodePlan(parameters, sealedBytes);
+    return {
+      downloadBytes: evaluationsFor(plan, items) * evaluationOf(plan, groups).downloadBytes,
+      seconds: costOf(plan, groups, items) / 1e9,
+    };
   },
   warmUp,
   query,

@@ -15,7 +15,7 @@ import {
   tagCollision,
   tagLayout,
 } from '../../../blocks/fhe/index.ts';
-import { PsiError } from '../../../runtime/index.ts';
+import { equalBytes, PsiError } from '../../../runtime/index.ts';
 import { field, message, protocolError } from '../../../wire/index.ts';
 
 export interface Plan extends TagShape {
@@ -81,6 +81,11 @@ const Announcement = message('fhe.parameters', {
 
 export function encodePlan(plan: Plan, groups: number): Uint8Array {
   return Announcement.encode({ format: FORMAT, ...plan, groups });
+}
+
+/** Whether a query for one table suits the other: they may differ in their groups, which come last. */
+export function samePlan(parameters: Uint8Array, others: Uint8Array): boolean {
+  return equalBytes(parameters.subarray(0, -4), others.subarray(0, -4));
 }
 
 /** Parameters start with their format, and a later one may have other fields. */

@@ -4,15 +4,10 @@ import { buildingBytes, checkMemory } from './bounds.ts';
 import { expectedGroups, planLookup, trafficOf } from './planner.ts';
 import { loadTable, planAndBuild } from './table.ts';
 
-export { type Evaluate, remoteTable } from './answer.ts';
-export { encodePlan, type Plan, partsOf, queryBytes } from './plan.ts';
-export { planLookup } from './planner.ts';
-export { buildTable, FheTable, loadTable, savedPlan } from './table.ts';
-
 export const fheSender: SenderMethod = {
-  build: planAndBuild,
+  build: (run, { records }, tuning) => planAndBuild(run, records, tuning),
 
-  load: (run, _records, tuning, next) => loadTable(run, tuning, next),
+  load: (run, _set, tuning, next) => loadTable(run, tuning, next),
 
   checkFits: (size, tuning) => checkMemory(planLookup(size, tuning), size),
 

@@ -8,14 +8,13 @@ import {
   unpackFresh,
 } from '../../../blocks/fhe/index.ts';
 import { bytesOf, isShared, PsiError, type Run, sharedBytes } from '../../../runtime/index.ts';
-import type { Role } from '../../../wire/index.ts';
 import type { Change, Records } from '../../set/records.ts';
-import type { LocalTable, Tuning } from '../method.ts';
-import { answerQuery, costOfQuery } from './answer.ts';
+import type { LocalTable, NextChunk, SetVersion, Tuning } from '../method.ts';
+import { AnsweringTable } from './answer.ts';
 import { checkMemory, keepsBounds, keepsRate } from './bounds.ts';
 import { HashedRecords } from './entries.ts';
 import { groupsFor } from './interpolation.ts';
-import { binsOf, decodePlan, encodePlan, type Plan, partsOf } from './plan.ts';
+import { binsOf, decodePlan, type Plan, partsOf } from './plan.ts';
 import { costOf, expectedGroups, planLookup } from './planner.ts';
 import { interpolateBins, type Polynomials } from './polynomials.ts';
 
@@ -24,26 +23,14 @@ const REPLAN_RATIO = 1.3;
 
 const allBins = (plan: Plan): Uint32Array => Uint32Array.from({ length: binsOf(plan) }, (_, bin) => bin);
 
-export class FheTable implements LocalTable {
-  readonly groups: number;
-  readonly parameters: Uint8Array;
-
+export class FheTable extends AnsweringTable implements LocalTable {
   constructor(
-    readonly plan: Plan,
+    plan: Plan,
     private readonly tuning: Tuning,
     private readonly ring: Ring,
     private readonly polynomials: Polynomials,
   ) {
-    this.groups = groupsFor(plan, polynomials.partitions);
-    this.parameters = encodePlan(plan, this.groups);
-  }
-
-  cost(items: number): number {
-    return costOfQuery(this.plan, items);
-  }
-
-  answer(run: Run, items: number): Role {
-    return answerQuery(run, this.plan, items, (...query) => this.evaluate(...query));
+    super(plan, groupsFor(plan, polynomials.partitions));
   }
 
   /** Checks a client's `query` for one bundle, and yields each packed result as soon as it is ready. */
@@ -60,7 +47,7 @@ export class FheTable implements LocalTable {
     }
   }
 
-  async update(run: Run, records: Records, { added, removed }: Change): Promise<FheTable> {
+  async update(run: Run, { records }: SetVersion, { added, removed }: Change): Promise<FheTable> {
     const { plan, tuning, ring } = this;
     const cost = (of: Plan): number => costOf(of, expectedGroups(of, records.count), tuning.querySize);
     if (cost(plan) > REPLAN_RATIO * cost(planLookup(records.count, tuning)))
@@ -101,7 +88,7 @@ export async function planAndBuild(run: Run, records: Records, tuning: Tuning): 
   }
 }
 
-function corrupt(cause?: unknown): PsiError {
+export function corrupt(cause?: unknown): PsiError {
   return new PsiError('CORRUPT', "The saved set's 'fhe' table is damaged. Prepare the set again.", { cause });
 }
 
@@ -113,11 +100,7 @@ export function savedPlan(bytes: Uint8Array, { sealedBytes }: Tuning): ReturnTyp
   }
 }
 
-export async function loadTable(
-  run: Run,
-  tuning: Tuning,
-  next: () => Promise<Uint8Array>,
-): Promise<FheTable> {
+export async function loadTable(run: Run, tuning: Tuning, next: NextChunk): Promise<FheTable> {
   const { plan, groups } = savedPlan(await next(), tuning);
   const take = async (length: number): Promise<Uint8Array> => {
     const chunk = await next();

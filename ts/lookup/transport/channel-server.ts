@@ -1,40 +1,25 @@
 // Serves one client's channel: any number of exchanges, side by side, until it leaves.
 import {
   type Channel,
-  checkOptions,
   ignore,
-  is,
   keepLocal,
-  MAX_DELAY_MS,
   onAbort,
   PsiError,
   type PsiErrorCode,
   unref,
   within,
 } from '../../runtime/index.ts';
-import { Link, Stalls, type Stream } from '../../wire/index.ts';
-import { MAX_QUERY_ITEMS } from '../messages.ts';
-import type { Limits } from '../types.ts';
-import { answerExchange, type Host } from './exchange.ts';
-import type { Sender } from './sender.ts';
-import { stateOf } from './state.ts';
+import { Link, type Stream } from '../../wire/index.ts';
+import { failureEvent, type Host, REFUSALS } from '../service/host.ts';
+import { answerExchange } from './channel-exchange.ts';
 
 /** What a client may send ahead on each stream. */
 const WINDOW_BYTES = 1 << 20;
 const FAREWELL_MS = 1000;
-const REFUSALS: readonly PsiErrorCode[] = ['UNAUTHORIZED', 'QUOTA', 'LIMIT'];
 /** After these a client gets no further exchange. */
 const FATAL: readonly PsiErrorCode[] = ['PROTOCOL', 'MISMATCH', 'TIMEOUT'];
 
-/** Each answer that waits for its reader holds a few megabytes. This bounds them for the whole process. */
-const MAX_STALLS = 256;
-const STALL_MS = 5000;
-let stalls: Stalls | undefined;
-
-export interface ChannelOptions extends Partial<Pick<Host, 'gate' | 'onEvent'>> {
-  /** Read at each exchange, so that a swap drops nobody. */
-  current(): Sender;
-  limits?: Limits;
+export interface ChannelOptions {
   /** Ends everything at once. */
   signal?: AbortSignal;
   /** Ends the connection once its running exchanges have finished. */
@@ -43,19 +28,9 @@ export interface ChannelOptions extends Partial<Pick<Host, 'gate' | 'onEvent'>> 
   waitForPeer?: boolean;
 }
 
-export function checkLimits(limits: Limits | undefined): Required<Limits> {
-  const checks = {
-    queryItems: is.either(is.integer(1), is.oneOf(Number.POSITIVE_INFINITY)),
-    idleSeconds: is.positive,
-  };
-  const { queryItems = 2 ** 20, idleSeconds = 300 } = checkOptions(limits, checks, 'limits');
-  return { queryItems: Math.min(queryItems, MAX_QUERY_ITEMS), idleSeconds };
-}
-
 class Session {
   readonly #link: Link;
   readonly #host: Host;
-  readonly #idleMs: number;
   readonly #running = new Set<Promise<void>>();
   #idleTimer: ReturnType<typeof setTimeout> | undefined;
   #draining = false;
@@ -63,10 +38,9 @@ class Session {
   /** Whether the latest exchange ended with the link still up. */
   #settled = false;
 
-  constructor(link: Link, host: Host, idleMs: number) {
+  constructor(link: Link, host: Host) {
     this.#link = link;
     this.#host = host;
-    this.#idleMs = idleMs;
   }
 
   async serve(): Promise<void> {
@@ -116,18 +90,14 @@ class Session {
     void stream.fail(error);
     if (!code || FATAL.includes(code)) void this.#link.main.fail(error);
     // A failed link is reported once, by the rejection.
-    if (this.#link.main.failure.aborted) return;
-    this.#host.onEvent({
-      type: code && REFUSALS.includes(code) ? 'refused' : 'failed',
-      code: code ?? 'CONNECTION',
-    });
+    if (!this.#link.main.failure.aborted) this.#host.onEvent(failureEvent(error));
   }
 
   #rest(): void {
     clearTimeout(this.#idleTimer);
     if (this.#running.size > 0) return;
     if (this.#draining) void this.#end();
-    else this.#idleTimer = unref(setTimeout(() => void this.#end(), this.#idleMs));
+    else this.#idleTimer = unref(setTimeout(() => void this.#end(), this.#host.idleMs));
   }
 
   #end(): Promise<void> {
@@ -140,19 +110,15 @@ class Session {
 }
 
 /** Resolves when the client leaves, idles out or is drained. Always closes the channel. */
-export async function answerChannel(channel: Channel, options: ChannelOptions): Promise<void> {
-  const { current, gate = async (): Promise<void> => {}, onEvent = ignore, waitForPeer } = options;
-  const { queryItems, idleSeconds } = checkLimits(options.limits);
-  const idleMs = Math.min(idleSeconds * 1000, MAX_DELAY_MS);
-  stalls ??= new Stalls(MAX_STALLS, STALL_MS);
+export async function answerChannel(channel: Channel, host: Host, options: ChannelOptions): Promise<void> {
+  const { waitForPeer } = options;
   const link = new Link(channel, {
     accepts: true,
     window: WINDOW_BYTES,
-    patienceMs: idleMs,
+    patienceMs: host.idleMs,
     waitForPeer,
-    stalls,
   });
-  const session = new Session(link, { current: () => stateOf(current()), gate, onEvent, queryItems }, idleMs);
+  const session = new Session(link, host);
   const listening = [
     onAbort(options.signal, (error) => void link.main.fail(keepLocal(error))),
     onAbort(options.drain, () => session.drain()),

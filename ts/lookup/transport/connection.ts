@@ -1,20 +1,16 @@
 import { type Channel, deferred, ignore, PsiError, within } from '../../runtime/index.ts';
 import { Link, type Stream } from '../../wire/index.ts';
-import { Turns } from '../turns.ts';
+import type { Traffic } from '../client/carrier.ts';
+import { Mutex } from '../mutex.ts';
 
 const FAREWELL_MS = 1000;
-
-export interface Traffic {
-  bytesSent: number;
-  bytesReceived: number;
-}
 
 /** A client's link, which is dialled again when it is found closed. */
 export class Connection {
   readonly #dial: ((signal: AbortSignal) => Promise<Channel>) | undefined;
-  readonly #dialling = new Turns();
+  readonly #dialling = new Mutex();
   /** Only the first in line waits on the link, so that a free stream does not wake them all. */
-  readonly #opening = new Turns();
+  readonly #opening = new Mutex();
   /** Of earlier links, less what has been reported. */
   readonly #unreported: Traffic = { bytesSent: 0, bytesReceived: 0 };
   #link: Link | undefined;

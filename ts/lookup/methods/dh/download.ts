@@ -1,0 +1,209 @@
+// Fetching a filter, some of its buckets, or its changes, in as few calls as the carrier allows.
+import { Pipeline, PsiError, type Run } from '../../../runtime/index.ts';
+import { expect, protocolError, type Role, send, type ValueOf } from '../../../wire/index.ts';
+import type { Offer, Query } from '../method.ts';
+import { type Cuckoo, EMPTY, patch } from './cuckoo.ts';
+import {
+  Fetch,
+  filterBytes,
+  MAX_PART_BYTES,
+  Part,
+  Plan,
+  paddedBytes,
+  readShape,
+  type Shape,
+} from './shape.ts';
+import type { Filter } from './stored-filter.ts';
+
+const PLAN_BYTES = 13;
+/** What a part's message takes beside its tags. */
+const PART_HEADER_BYTES = 32;
+/** The version of a filter whose parts came from several. No sender has it. */
+const MIXED = '00'.repeat(16);
+
+type Tables = Map<number, Cuckoo>;
+
+function sizeOf(tables: Tables): number {
+  let size = 0;
+  for (const table of tables.values()) size += table.count;
+  return size;
+}
+
+/** One query's fetching, which counts its bytes against the query's limit. */
+export class Download {
+  readonly shape: Shape;
+  readonly #run: Run;
+  readonly #query: Query;
+  readonly #prefixBits: number;
+  /** The versions that have supplied whole parts. */
+  readonly #sources = new Map<string, Offer>();
+  #tables: Tables = new Map();
+  #wanted = 0;
+  #bytes = 0;
+
+  constructor(run: Run, query: Query) {
+    const { prefixBits, ...shape } = readShape(query.offer);
+    this.shape = shape;
+    this.#run = run;
+    this.#query = query;
+    this.#prefixBits = prefixBits;
+  }
+
+  /** The tables of these buckets, which are in ascending order. */
+  async buckets(buckets: number[]): Promise<Tables> {
+    const { offer, callBytes, download } = this.#query;
+    const each = 2 ** (this.shape.partBits - this.#prefixBits);
+    this.#checkBytes(filterBytes(this.shape, offer.size, buckets.length / 2 ** this.#prefixBits));
+    [this.#tables, this.#wanted, this.#bytes] = [new Map(), buckets.length * each, 0];
+    if (callBytes === Number.POSITIVE_INFINITY) {
+      await this.#fetch(buckets, 0, true);
+      return this.#tables;
+    }
+    if (download && this.#prefixBits === 0) await this.#downloadParts(download);
+    const missing = buckets
+      .flatMap((bucket) => Array.from({ length: each }, (_, i) => bucket * each + i))
+      .filter((index) => !this.#tables.has(index));
+    const most = Math.max(
+      1,
+      Math.floor(callBytes / (paddedBytes(this.shape, offer.size) + PART_HEADER_BYTES)),
+    );
+    for (let at = 0; at < missing.length; at += most) {
+      await this.#fetch(missing.slice(at, at + most), Math.log2(each), at + most >= missing.length);
+    }
+    return this.#tables;
+  }
+
+  /** Brings a filter, or none, up to date. */
+  async filter(held: Filter | undefined): Promise<Filter> {
+    const patched = held && (await this.#catchUp(held));
+    if (patched) return patched;
+    const tables = this.#tables.size > 0 ? this.#tables : await this.buckets([0]);
+    const [source, ...others] = this.#sources.values();
+    if (others.length === 0 && sizeOf(tables) !== source.size)
+      throw protocolError('its filter is not of the size that it announced');
+    return {
+      family: source.family,
+      version: others.length > 0 ? MIXED : source.version,
+      shape: this.shape,
+      tables,
+    };
+  }
+
+  /** Asks for the changes since `held`. A sender that has none sends the whole filter instead, if one reply holds it. */
+  #catchUp(held: Filter): Promise<Filter | undefined> {
+    const { maxDownloadBytes, callBytes } = this.#query;
+    const maxBytes = Math.min(maxDownloadBytes, callBytes);
+    const { partBits } = this.shape;
+    const download = this;
+    return this.#query.retrieve({
+      items: 0,
+      last: false,
+      request: send(Fetch, {
+        prefixes: [0],
+        extraBits: 0,
+        partBits,
+        held: { ...held, ...held.shape },
+        maxBytes,
+      }),
+      async *answer(offer): Role<Filter | undefined> {
+        const plan = yield* expect(Plan, { exactly: PLAN_BYTES });
+        download.#checkBytes(plan.bytes);
+        if (plan.bytes > maxBytes) return undefined;
+        if (plan.delta) return yield* download.#receiveDelta(offer, plan, held);
+        download.#wanted = 2 ** partBits;
+        yield* download.#receiveWhole(offer, plan, [0], 0);
+        return undefined;
+      },
+    });
+  }
+
+  /** Undefined means that the changes do not fit the filter. */
+  async *#receiveDelta(offer: Offer, plan: ValueOf<typeof Plan>, held: Filter): Role<Filter | undefined> {
+    const tables = new Map(held.tables);
+    let diverged = false;
+    const patching = new Pipeline<[number, Cuckoo | undefined]>(this.#run, ([index, table]) => {
+      if (table) tables.set(index, table);
+      else diverged = true;
+    });
+    for (let position = 0, last = -1; position < plan.parts; position++) {
+      const part = yield* this.#receivePart((index) => index > last && held.tables.has(index));
+      last = part.index;
+      const patched = patch(this.#run, held.shape, held.tables.get(last)!, part);
+      await patching.push(patched.then((table) => [part.index, table]));
+      this.#run.progress('download', position + 1, plan.parts);
+    }
+    await patching.drain();
+    return diverged || sizeOf(tables) !== offer.size
+      ? undefined
+      : { ...held, version: offer.version, tables };
+  }
+
+  /** Takes parts from caches on the way, until one is refused because the table has been replaced. */
+  async #downloadParts(download: NonNullable<Query['download']>): Promise<void> {
+    let replaced = false;
+    await this.#run.each(this.#wanted, 1, async (index) => {
+      const part = replaced
+        ? undefined
+        : await download(
+            index,
+            this.#receivePart((sent) => sent === index),
+          );
+      if (part) await this.#build(this.#query.offer, part);
+      else replaced = true;
+    });
+  }
+
+  #fetch(prefixes: number[], extraBits: number, last: boolean): Promise<void> {
+    const { maxDownloadBytes: maxBytes } = this.#query;
+    const buckets = new Set(prefixes.map((prefix) => Math.floor(prefix / 2 ** extraBits)));
+    const download = this;
+    return this.#query.retrieve({
+      items: this.#prefixBits > 0 ? buckets.size : 0,
+      last,
+      request: send(Fetch, { prefixes, extraBits, partBits: this.shape.partBits, held: undefined, maxBytes }),
+      async *answer(offer): Role {
+        const plan = yield* expect(Plan, { exactly: PLAN_BYTES });
+        if (plan.delta) throw protocolError('it sent changes to a filter that this side lacks');
+        download.#checkBytes(plan.bytes);
+        yield* download.#receiveWhole(offer, plan, prefixes, download.#prefixBits + extraBits);
+      },
+    });
+  }
+
+  /** Receives, in order, every part that starts with one of the `prefixes`, of `bits` each. */
+  async *#receiveWhole(offer: Offer, plan: ValueOf<typeof Plan>, prefixes: number[], bits: number): Role {
+    const each = 2 ** (this.shape.partBits - bits);
+    if (plan.parts !== prefixes.length * each) throw protocolError('its filter is incomplete');
+    const building = new Pipeline(this.#run);
+    for (let at = 0; at < plan.parts; at++) {
+      const expected = prefixes[Math.floor(at / each)] * each + (at % each);
+      await building.push(this.#build(offer, yield* this.#receivePart((index) => index === expected)));
+    }
+    await building.drain();
+  }
+
+  async *#receivePart(isExpected: (index: number) => boolean): Role<ValueOf<typeof Part>> {
+    const part = yield* expect(Part, { atMost: MAX_PART_BYTES });
+    if (!isExpected(part.index)) throw protocolError('it sent the wrong part of its filter');
+    this.#bytes += part.removed.length + part.added.length + part.padding.length;
+    this.#checkBytes(this.#bytes);
+    return part;
+  }
+
+  async #build(source: Offer, part: ValueOf<typeof Part>): Promise<void> {
+    const table = await patch(this.#run, this.shape, EMPTY, part);
+    if (!table) throw protocolError('its filter is incomplete');
+    this.#tables.set(part.index, table);
+    this.#sources.set(source.version, source);
+    this.#run.progress('download', this.#tables.size, this.#wanted);
+  }
+
+  #checkBytes(bytes: number): void {
+    const { maxDownloadBytes } = this.#query;
+    if (bytes <= maxDownloadBytes) return;
+    throw new PsiError(
+      'LIMIT',
+      `The filter takes about ${bytes} bytes or more, and maxDownloadBytes is ${maxDownloadBytes}. Raise it, or have the sender use 'fhe'.`,
+    );
+  }
+}

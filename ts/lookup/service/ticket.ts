@@ -1,0 +1,55 @@
+// Over HTTP, a ticket shows any replica that a query's first call has paid. Replicas share the set's key, so
+// they can check each other's tickets, and a new key voids them all.
+import { concatBytes, PsiError, utf8 } from '../../runtime/index.ts';
+import { field, message, type ValueOf } from '../../wire/index.ts';
+
+const LIFE_SECONDS = 15 * 60;
+const MAC_BYTES = 32;
+
+const Paid = message('lookup.ticket', { items: field.u32, evaluations: field.u32, expires: field.u64 });
+
+export type PaidQuery = Omit<ValueOf<typeof Paid>, 'expires'>;
+
+/** Whom and what a ticket is for. It is not part of the ticket: the later call must name the same. */
+export interface TicketScope {
+  readonly name: string;
+  readonly method: string;
+}
+
+const now = (): number => Math.floor(Date.now() / 1000);
+
+function signed(body: Uint8Array, { name, method }: TicketScope): Uint8Array<ArrayBuffer> {
+  return new Uint8Array(concatBytes([body, utf8(`${method} ${name}`)]));
+}
+
+export class Tickets {
+  readonly #key: ReturnType<typeof crypto.subtle.importKey>;
+
+  constructor(setKey: Uint8Array) {
+    const material = new Uint8Array(concatBytes([utf8('veilset/2 ticket'), setKey]));
+    const hmac = { name: 'HMAC', hash: 'SHA-256' };
+    this.#key = crypto.subtle
+      .importKey('raw', material, hmac, false, ['sign', 'verify'])
+      .finally(() => material.fill(0));
+  }
+
+  async issue(query: PaidQuery, scope: TicketScope): Promise<Uint8Array> {
+    const body = Paid.encode({ ...query, expires: now() + LIFE_SECONDS });
+    const mac = await crypto.subtle.sign('HMAC', await this.#key, signed(body, scope));
+    return concatBytes([body, new Uint8Array(mac)]);
+  }
+
+  /** Throws `MISMATCH`, on which an honest client starts its query again. */
+  async check(ticket: Uint8Array | undefined, scope: TicketScope): Promise<PaidQuery> {
+    if (ticket) {
+      const [body, mac] = [ticket.subarray(0, -MAC_BYTES), ticket.slice(-MAC_BYTES)];
+      const isOurs = await crypto.subtle.verify('HMAC', await this.#key, mac, signed(body, scope));
+      const paid = isOurs ? Paid.decode(body) : undefined;
+      if (paid && paid.expires > now()) return paid;
+    }
+    throw new PsiError(
+      'MISMATCH',
+      "The query's ticket has expired, or is for another key. All replicas must serve the set with one key.",
+    );
+  }
+}

@@ -1,0 +1,38 @@
+// What an OPRF suite supplies. Its elements take 32 bytes, its outputs 64, and its key is `generateKey()`'s.
+import type { Items } from '../../blocks/oprf/index.ts';
+import type { Run } from '../../runtime/index.ts';
+
+/** Some of a query's items, each under a fresh blind. */
+export interface BlindedItems {
+  readonly blinded: Uint8Array;
+  /** Turns the sender's evaluations into the OPRF's outputs. */
+  finalize(publicKey: string, evaluated: Uint8Array): Promise<Uint8Array>;
+}
+
+export interface Blinding {
+  /** How many items the whole query blinds. */
+  readonly total: number;
+  /**
+   * Whether the key is pinned, or else the sender writes every table that the client reads. If neither, a
+   * sender that answers under another key than it names must gain nothing by that.
+   */
+  readonly trustsPublicKey: boolean;
+}
+
+export interface Suite {
+  readonly proofBytes: number;
+  /** As users see and pin it: the suite's prefix, and hex. */
+  publicKey(run: Run, key: Uint8Array): Promise<string>;
+  /** The key holder's own outputs, each cut to its first `outputBytes`. */
+  evaluate(run: Run, key: Uint8Array, items: Items, outputBytes: number): Promise<Uint8Array>;
+  blind(run: Run, items: Items, blinding: Blinding): Promise<BlindedItems>;
+  blindEvaluate(run: Run, key: Uint8Array, blinded: Uint8Array): Promise<Uint8Array>;
+  prove(run: Run, key: Uint8Array, blinded: Uint8Array, evaluated: Uint8Array): Promise<Uint8Array>;
+  verify(
+    run: Run,
+    publicKey: string,
+    blinded: Uint8Array,
+    evaluated: Uint8Array,
+    proof: Uint8Array,
+  ): Promise<boolean>;
+}

@@ -1,0 +1,116 @@
+// The sender's side of one HTTP request: which call it is, whether it is paid for, and its turn.
+import { abortable, PsiError, withRun } from '../../runtime/index.ts';
+import { drive, negotiateVersion, protocolError } from '../../wire/index.ts';
+import { CALL_VERSIONS, Describe, Evaluate, HEADER, PROOF_ITEMS, Retrieve } from '../protocol.ts';
+import { processAdmission } from '../service/admission.ts';
+import { type Call, Calls } from '../service/calls.ts';
+import type { Caller } from '../service/gate.ts';
+import type { Host } from '../service/host.ts';
+import type { SenderState } from '../service/state.ts';
+import { type BodyConversation, MAX_BODY_BYTES } from './http-body.ts';
+
+/** Servers read about this far ahead of their handlers. */
+const READ_AHEAD_BYTES = 128 * 1024;
+/** Bounds what the headers of a request's messages add to it. */
+const framed = (bytes: number): number => Math.ceil(bytes * 1.001) + 256;
+
+function tooLarge(): PsiError {
+  return new PsiError('LIMIT', 'The request is larger than one call may be. Split it.');
+}
+
+/** One request, from a caller that has passed the gate. */
+export class HttpCall {
+  readonly #calls: Calls;
+
+  constructor(
+    private readonly host: Host,
+    private readonly caller: Caller,
+    private readonly state: SenderState,
+    private readonly body: BodyConversation,
+    private readonly signal: AbortSignal,
+  ) {
+    this.#calls = new Calls(state);
+  }
+
+  async answerGet(table: string, index: number): Promise<void> {
+    const call = this.#calls.part(table, index);
+    if (!call) throw new PsiError('MISMATCH', 'The sender has no such table, or no longer.');
+    await this.#run(call, () => this.caller.payLater(call.cost));
+  }
+
+  /** False if the request suits no table here. The reply then describes those that there are. */
+  async answerPost(): Promise<boolean> {
+    const tag = await this.body.nextTag();
+    if (tag === Retrieve.tag) return this.#retrieve();
+    await (tag === Evaluate.tag ? this.#evaluate() : this.#describe());
+    return true;
+  }
+
+  async #describe(): Promise<void> {
+    negotiateVersion(CALL_VERSIONS, (await this.body.receive(Describe, HEADER)).versions);
+    await this.body.end();
+    await drive(this.body, this.#calls.describe());
+  }
+
+  async #evaluate(): Promise<void> {
+    const { host, caller, state } = this;
+    const header = await this.body.receive(Evaluate, HEADER);
+    const { method, items, evaluations, count } = header;
+    const call = this.#calls.evaluate(header, host.queryItems);
+    if (count > PROOF_ITEMS) throw tooLarge();
+    const scope = { name: caller.name, method };
+    if (header.ticket) {
+      const paid = await state.tickets.check(header.ticket, scope);
+      if (count > paid.evaluations - PROOF_ITEMS) throw unpaid();
+      return this.#run(call, () => caller.payLater(Math.max(1, count)));
+    }
+    const started = performance.now();
+    const ticket =
+      this.#calls.isHeld(header) && count === evaluations
+        ? undefined
+        : await state.tickets.issue({ items, evaluations }, scope);
+    await this.#run(call, () => caller.pay(call.cost), ticket);
+    host.onEvent({ type: 'query', method, items, ms: performance.now() - started });
+  }
+
+  async #retrieve(): Promise<boolean> {
+    const { caller, state } = this;
+    const header = await this.body.receive(Retrieve, HEADER);
+    const { table } = this.#calls.offered(header);
+    const paid = await state.tickets.check(header.ticket, { name: caller.name, method: header.method });
+    if (header.items > paid.items) throw unpaid();
+    const call = this.#calls.retrieve(header, MAX_BODY_BYTES);
+    if (!call) {
+      await drive(this.body, this.#calls.describe(false));
+      return false;
+    }
+    // The least that a method can ask for is allowed, however large it is.
+    if (call.requestBytes > Math.max(MAX_BODY_BYTES, table.requestBytes(1))) throw tooLarge();
+    await this.#run(call, () => caller.payLater(Math.max(1, call.cost)));
+    return true;
+  }
+
+  /** Browsers send a whole request before they read, so the body is read first. One that is cut costs nothing. */
+  #run(call: Call, pay: () => Promise<void>, ticket?: Uint8Array): Promise<void> {
+    const { body, signal } = this;
+    const { identity } = this.caller;
+    const applicant = {
+      identity,
+      memoryBytes: call.memoryBytes + 2 * call.requestBytes,
+      waitingBytes: Math.min(call.requestBytes, READ_AHEAD_BYTES),
+      conversation: body,
+    };
+    return processAdmission().run(applicant, signal, async () => {
+      if (!(await body.readAll(framed(call.requestBytes))))
+        throw protocolError('it sent more than it had announced');
+      body.checkWhole();
+      await abortable(pay(), signal);
+      await withRun({ signal, owner: identity }, (run) => drive(body, call.answer(run, ticket), run));
+      await body.end();
+    });
+  }
+}
+
+function unpaid(): PsiError {
+  return protocolError('it asked for more than its query has paid for');
+}

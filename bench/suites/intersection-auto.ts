@@ -1,4 +1,5 @@
 import { secondsOn } from '../../ts/blocks/cost.ts';
+import { agreeOnLayout } from '../../ts/pair/intersection/join/index.ts';
 import { METHODS } from '../../ts/pair/intersection/methods.ts';
 import { LINKS, runTrials, type Sizes, type Trial, warmUp } from '../cases/intersection.ts';
 import { format } from '../harness/measure.ts';
@@ -19,14 +20,14 @@ const GRID: Sizes[] = [
 ];
 
 function trialsAt(sizes: Sizes, { link, bandwidth }: (typeof LINKS)[keyof typeof LINKS]): Trial[] {
-  const plan = {
+  const common = {
     senderSize: sizes.sender,
     receiverSize: sizes.receiver,
     bandwidth,
     peerIsFirstRelease: false,
     mutual: false,
-    agreed: undefined,
   };
+  const plan = { ...common, agreed: agreeOnLayout(null, null, common) };
   const estimates = Object.entries(METHODS)
     .filter(([, { maxItems }]) => Math.max(sizes.sender, sizes.receiver) <= maxItems)
     .map(([method, spec]) => ({ method, seconds: secondsOn(plan.bandwidth, spec.cost(plan)) }));

@@ -141,6 +141,17 @@ export const PAIRINGS: Table = {
   ...byMethod(Object.keys({ ...METHODS, ...NAMED_ONLY }), (method) => ({
     intersection: pairing(intersection, { method, mutual: true }),
   })),
+  'intersection of labelled records': () => {
+    const options = { method: 'voprf', normalize: { a: 'none', b: 'none' }, maxPeerItems: 100 };
+    const records = names(2).map((name) => ({ a: name, b: name }));
+    const entries = records.map((item) => ({ item, label: 'label' }));
+    return {
+      parties: [
+        (channel) => intersection.send(channel, entries, options),
+        (channel) => intersection.receive(channel, records, options),
+      ],
+    };
+  },
   'intersection by fhe, with the larger set sending': pairing(
     intersection,
     { method: 'fhe' },

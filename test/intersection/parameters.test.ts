@@ -34,13 +34,16 @@ test.each(SIZES.filter((size) => size <= 2 ** 18))(
   },
 );
 
-test.each(['kkrt', 'psz', 'gbf'])('the traffic of %s is what its cost says', async (method) => {
-  const { first, second } = seededSets(1, 3000, 2000, 10);
-  const { stats } = (await intersect(first, second, { method })).receiver;
-  expect(
-    (stats.bytesSent + stats.bytesReceived) / (await loadMethod(method)).cost(plan(3000, 2000)).bytes,
-  ).toBeCloseTo(1, 1);
-});
+test.each(['kkrt', 'psz', 'gbf', 'prty', 'voprf'])(
+  'the traffic of %s is what its cost says',
+  async (method) => {
+    const { first, second } = seededSets(1, 3000, 2000, 10);
+    const { stats } = (await intersect(first, second, { method })).receiver;
+    expect(
+      (stats.bytesSent + stats.bytesReceived) / (await loadMethod(method)).cost(plan(3000, 2000)).bytes,
+    ).toBeCloseTo(1, 1);
+  },
+);
 
 describe('auto', () => {
   const choose = (sender: number, receiver: number, bandwidth: number) => {
@@ -48,12 +51,8 @@ describe('auto', () => {
     return cheapestMethod(METHODS, fitting, plan(sender, receiver, bandwidth));
   };
 
-  test('takes kkrt for two large sets on a good link', () => {
-    expect([2 ** 16, 2 ** 20, 2 ** 24].map((size) => choose(size, size, 100))).toEqual([
-      'kkrt',
-      'kkrt',
-      'kkrt',
-    ]);
+  test.each([2 ** 17, 2 ** 20, 2 ** 24])('takes prty for %i a side, or kkrt on a very quick link', (size) => {
+    expect([100, 10_000].map((bandwidth) => choose(size, size, bandwidth))).toEqual(['prty', 'kkrt']);
   });
 
   test.each(Object.keys(NAMED_ONLY))('loses nothing by leaving out %s', async (name) => {

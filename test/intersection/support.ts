@@ -1,4 +1,5 @@
 import { intersection } from '../../ts/pair/intersection/index.ts';
+import { agreeOnLayout } from '../../ts/pair/intersection/join/index.ts';
 import type { PairOptions } from '../../ts/pair/session/index.ts';
 import type { Key } from '../../ts/runtime/index.ts';
 import { channelPair } from '../../ts/wire/index.ts';
@@ -20,10 +21,7 @@ export function plainMatches(own: string[], other: string[]) {
 }
 
 /** What a method's cost depends on. */
-export const plan = (senderSize: number, receiverSize: number, bandwidth = 100) => ({
-  senderSize,
-  receiverSize,
-  bandwidth,
-  mutual: false,
-  agreed: undefined,
-});
+export const plan = (senderSize: number, receiverSize: number, bandwidth = 100) => {
+  const sizes = { senderSize, receiverSize, bandwidth, mutual: false, peerIsFirstRelease: false };
+  return { ...sizes, agreed: agreeOnLayout(null, null, sizes) };
+};

@@ -374,7 +374,7 @@ describe('the channel', () => {
   });
 });
 
-test("the handshake's layout is that of version 1, with two more fields and the openings", async () => {
+test("the handshake's layout is that of version 1, with three more fields and the openings", async () => {
   const { frames } = await pair(sum, three, three, { method: 'dh' }, { values: { v: [1, 2, 3] } });
   const text = (value: string) =>
     `${value.length.toString(16).padStart(2, '0')}000000${Buffer.from(value).toString('hex')}`;
@@ -393,7 +393,7 @@ test("the handshake's layout is that of version 1, with two more fields and the 
     '00',
     '0000000000005940',
   ];
-  expect(hello).toMatch(new RegExp(`^${fields.join('')}.{64}00.{64}$`));
+  expect(hello).toMatch(new RegExp(`^${fields.join('')}.{64}00.{64}02$`));
   expect(opening).toHaveLength(64);
   expect(ready).toBe(`03000000${text('[{"name":"v","decimals":0,"bits":64}]')}`);
 });

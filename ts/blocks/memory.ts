@@ -17,3 +17,8 @@ export function requireMemory(needed: number, work: string, advice: string): voi
   const problem = `${work} needs about ${megabytes(needed)} of memory, and ${megabytes(available)} is free.`;
   throw keepLocal(new PsiError('LIMIT', `${problem} ${advice}`));
 }
+
+/** Wipes an array that owns its buffer, and gives the memory up, whoever still refers to it. */
+export function discard(array: Uint8Array | Uint32Array): void {
+  structuredClone(array.fill(0), { transfer: [array.buffer] });
+}

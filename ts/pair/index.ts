@@ -1,7 +1,12 @@
 // The entry 'veilset/pair'.
 
 export { cardinality } from './cardinality/index.ts';
-export { intersection } from './intersection/index.ts';
+export {
+  type Intersection,
+  intersection,
+  type LabelOptions,
+  type RecordOptions,
+} from './intersection/index.ts';
 export { type Bound, type Bounds, type PredicateOptions, predicate, type Where } from './predicate/index.ts';
 export { type PrivateIdResult, privateId } from './private-id/index.ts';
 export type { PairOptions, ValueOptions } from './session/index.ts';

@@ -63,17 +63,21 @@ export class DigestedKeys implements KeyStore {
 }
 
 const SHARED = 'a key that another record has too';
+const LABELLED_TWICE = 'a key that another entry has with a different label';
 
 /**
  * A key that several of a sender's records share identifies none of them. Its digest becomes a random one,
  * so the lists keep their public sizes. Reports each such key, and returns how many records have no other.
+ * Bare keys may repeat, as long as they `haveEqualLabels`.
  */
 export async function dropSharedKeys(
   run: Run,
   index: KeyIndex<DigestedKeys>,
   onSkip?: RunOptions['onSkip'],
+  haveEqualLabels?: (first: number, later: number) => boolean,
 ): Promise<number> {
-  const owners = index.lists.map((_, list) => index.owners(list));
+  const reason = haveEqualLabels ? LABELLED_TWICE : SHARED;
+  const owners = index.lists.map((_, list) => index.owners(list, haveEqualLabels));
   const hasOwnKey = new Uint8Array(index.total);
   for (const [list, { store, count }] of index.lists.entries()) {
     await forEachIndex(run, count, (number) => {
@@ -84,9 +88,9 @@ export async function dropSharedKeys(
   let emptied = 0;
   const isShared = (number: number, list: number): boolean => owners[list][number] === NO_KEY;
   await index.forEachMatch(run, isShared, (position, _number, kind) => {
-    if (hasOwnKey[position]) return onSkip?.({ index: position, reason: SHARED, kind });
+    if (hasOwnKey[position]) return onSkip?.({ index: position, reason, kind });
     emptied++;
-    onSkip?.({ index: position, reason: SHARED });
+    onSkip?.({ index: position, reason });
   });
   return emptied;
 }

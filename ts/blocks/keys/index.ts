@@ -3,6 +3,15 @@ export { EncodedKeys } from './encoded-keys.ts';
 export { decodeKey, MAX_ENCODING_BYTES, MAX_ITEM_BYTES } from './encoding.ts';
 export { KeyIndex, NO_KEY, type PackedKeys } from './key-index.ts';
 export { JoinedKeys, KeyList, MappedList } from './key-list.ts';
+export {
+  LABEL_HEADER_BYTES,
+  LABEL_TYPES,
+  type LabelBatch,
+  LabelWriter,
+  MAX_LABEL_BYTES,
+  paddedLabelBytes,
+  readLabelHeader,
+} from './labels.ts';
 export { normalizeKey } from './normalize-key.ts';
 export { loadRules } from './normalizers.ts';
 export { checkSource, type KeyBatch, type KeyTally, lengthOf, type PackOptions, packKeys } from './pack.ts';

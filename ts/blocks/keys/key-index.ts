@@ -112,14 +112,18 @@ export class KeyIndex<Store extends KeyStore = KeyStore> {
     return spread;
   }
 
-  /** For each distinct key of a list, the position of the one input that has it, or NO_KEY if several do. */
-  owners(list = 0): Uint32Array {
+  /**
+   * For each distinct key of a list, the position of the one input that has it, or NO_KEY if several do. Inputs that
+   * `areAlike` count as the first of them.
+   */
+  owners(list = 0, areAlike?: (first: number, later: number) => boolean): Uint32Array {
     const { count, numbers, positions } = this.lists[list];
     const owners = new Uint32Array(count);
     for (let key = 0, seen = 0; key < numbers.length; key++) {
       const number = numbers[key];
       if (number === seen) owners[seen++] = positions[key];
-      else if (owners[number] !== positions[key]) owners[number] = NO_KEY;
+      else if (owners[number] === NO_KEY || owners[number] === positions[key]) continue;
+      else if (!areAlike?.(owners[number], positions[key])) owners[number] = NO_KEY;
     }
     return owners;
   }

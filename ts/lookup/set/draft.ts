@@ -1,9 +1,11 @@
 // Entries become sorted runs of drafts as they stream in (Resende and Aranha 2018, Figure 2, offline).
+
+import type { LabelBatch } from '../../blocks/keys/index.ts';
 import { lengthOf } from '../../blocks/keys/index.ts';
 import { OUTPUT_BYTES } from '../../blocks/oprf/index.ts';
 import { Pipeline, PsiError, type Run, type Source } from '../../runtime/index.ts';
 import { type EntryBatch, packEntries, type Reading, type ReadOptions } from './entries.ts';
-import { type LabelBatch, sealLabels } from './label-writer.ts';
+import { sealLabels } from './label-writer.ts';
 import { draftStrideOf, mergeDrafts, type OnConflict, sortDrafts } from './merge.ts';
 import { ID_BYTES, Records } from './records.ts';
 

@@ -2,7 +2,10 @@ import {
   isKinds,
   type KeyBatch,
   type KeyTally,
+  type LabelBatch,
+  LabelWriter,
   packKeys,
+  paddedLabelBytes,
   type RulesVersion,
 } from '../../blocks/keys/index.ts';
 import {
@@ -13,7 +16,6 @@ import {
   type RunOptions,
   type Source,
 } from '../../runtime/index.ts';
-import { type LabelBatch, LabelWriter } from './label-writer.ts';
 
 const BATCH_KEYS = 1024;
 /** Without `labelBytes`, a set whose first entries all lack a label has none. */
@@ -91,5 +93,5 @@ export async function* packEntries(
   } finally {
     writer.wipe();
   }
-  reading.labelBytes ??= longest < 0 ? 0 : Math.max(1, Math.ceil(longest / 16)) * 16;
+  reading.labelBytes ??= paddedLabelBytes(longest);
 }

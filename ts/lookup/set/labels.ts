@@ -1,12 +1,11 @@
-// A label travels as a 16-bit header (4 × length + type) and its bytes, padded and sealed under a
-// key from its item's OPRF output.
+// A label travels in its plain form, padded and sealed under a key from its item's OPRF output.
 import kernels from '#kernels/filter';
+import { LABEL_HEADER_BYTES, LABEL_TYPES, readLabelHeader } from '../../blocks/keys/index.ts';
 import { OUTPUT_BYTES } from '../../blocks/oprf/index.ts';
 import { fromUtf8, gather, type Item, output, PsiError, type Run } from '../../runtime/index.ts';
 
-export const MAX_LABEL_BYTES = 4096;
-export const HEADER_BYTES = 2;
-export const LABEL_TYPES = { none: 0, text: 1, bytes: 2 } as const;
+export { MAX_LABEL_BYTES } from '../../blocks/keys/index.ts';
+
 const BATCH_BYTES = 1 << 20;
 const BRIEF_LABELS = 64;
 
@@ -18,11 +17,10 @@ function forged(): PsiError {
 }
 
 function readLabel(text: Uint8Array): Item | undefined {
-  const header = text[0] | (text[1] << 8);
-  const [type, end] = [header & 3, HEADER_BYTES + (header >> 2)];
+  const { type, end } = readLabelHeader(text);
   if (end > text.length) throw forged();
   if (type === LABEL_TYPES.none) return undefined;
-  const bytes = text.slice(HEADER_BYTES, end);
+  const bytes = text.slice(LABEL_HEADER_BYTES, end);
   const label = type === LABEL_TYPES.bytes ? bytes : type === LABEL_TYPES.text ? fromUtf8(bytes) : undefined;
   if (label === undefined) throw forged();
   return label;
@@ -37,7 +35,7 @@ export async function openLabels(
   labelBytes: number,
 ): Promise<(Item | undefined)[]> {
   const sealedBytes = sealed.length / positions.length;
-  const textBytes = HEADER_BYTES + labelBytes;
+  const textBytes = LABEL_HEADER_BYTES + labelBytes;
   const open = async (start: number, end: number): Promise<Uint8Array> => {
     const keys = positions
       .slice(start, end)

@@ -2,6 +2,7 @@
 // The receiver knows the mask of each of its own keys, and looks for it among them.
 import { gatherRows, NONE, randomPermutation, TagMatcher } from '../../blocks/bins/index.ts';
 import { forEachIndex } from '../../blocks/loop.ts';
+import { discard } from '../../blocks/memory.ts';
 import { handled, ignore } from '../../runtime/index.ts';
 import { expect, message, type Role, send } from '../../wire/index.ts';
 import { digestRows, known, type Outcome, type Plan, type Session } from '../session/index.ts';
@@ -64,11 +65,6 @@ export async function* sendMasks(
   }
   digests.data.free();
   return yield* learnRows(session, order);
-}
-
-/** Wipes an array that owns its buffer, and gives the memory up, whoever still refers to it. */
-function discard(array: Uint8Array | Uint32Array): void {
-  structuredClone(array.fill(0), { transfer: [array.buffer] });
 }
 
 /**

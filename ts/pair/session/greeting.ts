@@ -2,7 +2,7 @@
 // disagreement shows at once, and draws the run's seed.
 
 import { HASH_BYTES, hashMessage } from '../../blocks/hash.ts';
-import { describeRules } from '../../blocks/keys/index.ts';
+import { describeRules, LATEST_RULES, type RulesVersion } from '../../blocks/keys/index.ts';
 import { concatBytes, equalBytes, PsiError, type Run, randomBytes, utf8 } from '../../runtime/index.ts';
 import {
   expect,
@@ -42,7 +42,13 @@ const FIRST_FIELDS = {
 export const FirstHello = message('pair.hello', FIRST_FIELDS, { extensible: true });
 export const Hello = message(
   'pair.hello',
-  { ...FIRST_FIELDS, demandsMalicious: field.bool, commitment: field.fixed(HASH_BYTES) },
+  {
+    ...FIRST_FIELDS,
+    demandsMalicious: field.bool,
+    commitment: field.fixed(HASH_BYTES),
+    /** The latest version of the normalizers that this side has. `rules` always names the first. */
+    latestRules: field.u8,
+  },
   { extensible: true },
 );
 /** The greeting as it was sent, with any fields of later versions. */
@@ -63,6 +69,7 @@ export interface Greeted<Agreed> {
   readonly candidates: Methods<Agreed>;
   readonly bandwidth: number;
   readonly peerIsFirstRelease: boolean;
+  readonly rulesVersion: RulesVersion;
 }
 
 /** The text reaches both sides, so it speaks of neither as "this one". */
@@ -131,6 +138,7 @@ export async function* greet<Agreed>(
     nonce: randomBytes(HASH_BYTES),
     demandsMalicious,
     commitment: await commitTo(run, opening),
+    latestRules: LATEST_RULES,
   };
   const ownBytes = Hello.encode(own);
   yield* send(HelloBytes, ownBytes);
@@ -146,10 +154,12 @@ export async function* greet<Agreed>(
     hasFairSeed: later !== undefined,
     demandsMalicious: demandsMalicious || later?.demandsMalicious === true,
   });
+  if (later?.latestRules === 0) throw protocolError('it has no version of the normalizers');
   const settled = {
     candidates,
     bandwidth: Math.min(own.bandwidth, peer.bandwidth),
-    peerIsFirstRelease: !later,
+    peerIsFirstRelease: later === undefined,
+    rulesVersion: Math.min(LATEST_RULES, later?.latestRules ?? 1) as RulesVersion,
   };
   const senderFirst = (ours: Uint8Array, theirs: Uint8Array): Uint8Array[] =>
     receives ? [theirs, ours] : [ours, theirs];

@@ -3,7 +3,7 @@
 import { PsiError } from '../../runtime/index.ts';
 import { expect, field, message, protocolError, type Role, send } from '../../wire/index.ts';
 import type { Greeted, Party } from './greeting.ts';
-import { cheapestMethod, methodsThatFit } from './method.ts';
+import { ableMethods, cheapestMethod, methodsThatFit } from './method.ts';
 import type { Plan, Terms } from './types.ts';
 
 const DEFAULT_MAX_PEER_ITEMS = 2 ** 24;
@@ -59,14 +59,15 @@ export async function* settle<Agreed>(
   };
   const agreed = spec.agree?.(parseTerms(sender.terms), parseTerms(receiver.terms), sizes) as Agreed;
   const plan = { ...sizes, agreed };
+  const able = ableMethods(spec, fitting, plan);
 
   // One side decides, since two releases may estimate costs differently.
   if (receives) {
-    const method = cheapestMethod(candidates, fitting, plan);
+    const method = cheapestMethod(candidates, able, plan);
     yield* send(Choice, { method });
     return { ...plan, method };
   }
   const { method } = yield* expect(Choice, { atMost: CHOICE_BYTES });
-  if (!fitting.includes(method)) throw protocolError('it chose a method that was not on offer');
+  if (!able.includes(method)) throw protocolError('it chose a method that was not on offer');
   return { ...plan, method };
 }

@@ -1,5 +1,5 @@
 import type { Rows } from '../../blocks/bins/index.ts';
-import { DIGEST_BYTES, DigestedKeys } from '../../blocks/keys/digested-keys.ts';
+import { DIGEST_BYTES, DigestedKeys, dropSharedKeys } from '../../blocks/keys/digested-keys.ts';
 import {
   checkAhead,
   dependsOnVersion,
@@ -10,8 +10,9 @@ import {
   type RulesVersion,
 } from '../../blocks/keys/index.ts';
 import { abortable, handled, type Key, PsiError, type Run, type Source } from '../../runtime/index.ts';
+import { haveEqualLabels, LabelReader } from './labels.ts';
 import { deriveSeed } from './seeds.ts';
-import type { KeySet, PairOptions } from './types.ts';
+import type { Keep, KeySet, PairOptions } from './types.ts';
 
 export { DIGEST_BYTES };
 
@@ -30,25 +31,26 @@ function checkCount(count: number): void {
 }
 
 /**
- * Reads, hashes and deduplicates a side's keys. Reading begins before `seed` arrives, so that it overlaps the
- * first round trip, and a bad key near the start is found even while the peer is absent. For records, the
- * result describes the first kind, and its `index` has a list for each.
+ * Reads, hashes and deduplicates a side's keys. Reading begins before the `greeting` is over, so that it
+ * overlaps the first round trip, and a bad key near the start is found even while the peer is absent.
  */
 export async function readKeySet(
   run: Run,
   source: Source<Key>,
   options: PairOptions,
-  keep: { items?: boolean; encodings?: boolean },
-  seed: Promise<Uint8Array>,
-  agreedRules: Promise<RulesVersion> = Promise.resolve(1),
-): Promise<KeySet & { index: KeyIndex<DigestedKeys> }> {
+  keep: Keep,
+  greeting: Promise<{ seed: Uint8Array; rulesVersion: RulesVersion }>,
+): Promise<KeySet> {
   const length = lengthOf(source);
   checkCount(length ?? 0);
-  const digestSeed = handled(seed.then((joint) => deriveSeed({ run, seed: joint }, 'digests')));
-  const packing = { ...options, name: 'keys' };
+  const digestSeed = handled(greeting.then(({ seed }) => deriveSeed({ run, seed }, 'digests')));
+  // A KeyList holds only bare keys, and is quicker to read whole.
+  const mayHaveLabels = keep.labelsUpTo !== undefined && !(source instanceof KeyList);
+  const labelReader = mayHaveLabels ? new LabelReader(run, keep.labelsUpTo) : undefined;
+  const packing = { ...options, name: 'keys', keyOf: labelReader?.keyOf };
   const waits = dependsOnVersion(options.normalize);
   const unread = waits ? await checkAhead(run, source, packing) : source;
-  const rulesVersion = waits ? await abortable(agreedRules, run.signal) : 1;
+  const rulesVersion = waits ? (await abortable(greeting, run.signal)).rulesVersion : 1;
 
   const kept = new KeyList();
   const items: KeySet['items'] = source instanceof KeyList || source instanceof MappedList ? source : kept;
@@ -68,7 +70,13 @@ export async function readKeySet(
       run.progress('reading', inputs, length);
     },
   });
+  const labels = labelReader?.finish(index.total);
+  let { skipped } = index;
+  if (keep.unsharedKeys && index.kinds) skipped += await dropSharedKeys(run, index, options.onSkip);
+  else if (keep.unsharedKeys && labels) {
+    skipped += await dropSharedKeys(run, index, options.onSkip, haveEqualLabels(labels));
+  }
   const [{ count, store }] = index.lists;
   const { digests, encodings } = store;
-  return { count, digests, numbers: index.firstNumbers(), skipped: index.skipped, items, encodings, index };
+  return { count, digests, numbers: index.firstNumbers(), skipped, items, encodings, index, labels };
 }

@@ -81,6 +81,24 @@ export function methodsThatFit<Agreed>(candidates: Methods<Agreed>, size: number
   );
 }
 
+/** Those of the candidates that can do what the two sides announced. */
+export function ableMethods<Agreed>(
+  spec: OperationSpec<Agreed>,
+  candidates: string[],
+  plan: Plan<Agreed>,
+): string[] {
+  const isAble = (name: string): boolean => spec.lacking?.(name, plan) === undefined;
+  if (candidates.some(isAble)) return candidates.filter(isAble);
+  const lacking = spec.lacking?.(candidates[0], plan);
+  const others = Object.keys(spec.methods).filter(isAble);
+  throw new PsiError(
+    'MISMATCH',
+    plan.peerIsFirstRelease
+      ? `One side's release cannot pair with ${lacking}. Upgrade the older veilset.`
+      : `The method '${candidates[0]}' cannot pair with ${lacking}. Leave "method" out, or name '${others.join("' or '")}'.`,
+  );
+}
+
 export function cheapestMethod<Agreed>(
   methods: Methods<Agreed>,
   candidates: string[],

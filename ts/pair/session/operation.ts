@@ -1,4 +1,4 @@
-import { checkSource } from '../../blocks/keys/index.ts';
+import { checkSource, isKinds } from '../../blocks/keys/index.ts';
 import {
   abortable,
   type Channel,
@@ -6,7 +6,6 @@ import {
   checkChannel,
   checkOptions,
   copyOfList,
-  handled,
   ignore,
   is,
   type Key,
@@ -32,13 +31,17 @@ const READING_PATIENCE_MS = 3_600_000;
 const SLOWDOWN = 20;
 
 function optionChecks<Agreed>(spec: OperationSpec<Agreed>): Checks {
-  const { name, allowsMutual } = spec;
+  const { name, allowsMutual, allowsKinds } = spec;
   const refused = { ...is.oneOf(false), expected: `left out, since ${name} has no mutual form` };
+  const noKinds = {
+    test: (value: unknown): boolean => !isKinds(value),
+    expected: `a normalizer or a list of them, since ${name} takes no records with kinds of key`,
+  };
   return {
     ...RUN_OPTIONS,
     method: is.oneOf(AUTO, ...methodNames(spec)),
     security: is.oneOf('malicious', 'semi-honest'),
-    normalize: is.anything,
+    normalize: allowsKinds ? is.anything : noKinds,
     bandwidth: is.positive,
     mutual: allowsMutual ? is.boolean : refused,
     maxPeerItems: is.integer(0),
@@ -54,16 +57,16 @@ async function openSession<Options extends PairOptions, Input, Agreed>(
 ): Promise<[Session<Agreed>, Input]> {
   const { options } = party;
   const greeting = drive(stream, greet(run, party), run);
-  const seed = handled(greeting.then((greeted) => greeted.seed));
   const read = async (): Promise<[Session['keys'], Input]> => {
-    const keys = await readKeySet(run, source, options, side.keep?.(options) ?? {}, seed);
+    const keys = await readKeySet(run, source, options, side.keep?.(options) ?? {}, greeting);
     return [keys, (await side.prepare?.(keys, options, run)) as Input];
   };
   const [greeted, [keys, input]] = await abortable(Promise.all([greeting, read()]), stream.failure);
 
+  const size = side.size?.(input) ?? keys.index.lists.reduce((total, { count }) => total + count, 0);
   const usualPatience = stream.patienceMs;
   stream.patienceMs = READING_PATIENCE_MS;
-  const plan = await drive(stream, settle(party, greeted, keys.count, side.terms?.(input) ?? null), run);
+  const plan = await drive(stream, settle(party, greeted, size, side.terms?.(input) ?? null), run);
   const method = greeted.candidates[plan.method];
   const { seconds } = method.cost(plan);
   stream.patienceMs = usualPatience + SLOWDOWN * 1000 * seconds;

@@ -1,5 +1,6 @@
 import type { Cost } from '../../blocks/cost.ts';
-import type { KeyBatch } from '../../blocks/keys/index.ts';
+import type { DigestedKeys } from '../../blocks/keys/digested-keys.ts';
+import type { KeyBatch, KeyIndex, LabelBatch } from '../../blocks/keys/index.ts';
 import type {
   Channel,
   Checks,
@@ -53,8 +54,22 @@ export interface Operation<SenderOptions, SenderResult, ReceiverOptions, Receive
   receive: PairCall<ReceiverOptions, ReceiverResult>;
 }
 
-/** One side's keys, hashed and deduplicated. Only `count` is public. */
+/** What to retain of a side's input besides the digests. */
+export interface Keep {
+  readonly items?: boolean;
+  readonly encodings?: boolean;
+  /** Inputs may be `{ item, label }`, with labels of at most so many bytes. */
+  readonly labelsUpTo?: number;
+  /** Skips a key that several records share, or that has different labels. */
+  readonly unsharedKeys?: boolean;
+}
+
+/** One side's keys, hashed and deduplicated. Only the counts are public. */
 export interface KeySet {
+  /** A list of digests for each kind of key. Bare keys make one list. The fields below describe the first. */
+  readonly index: KeyIndex<DigestedKeys>;
+  /** By input position. Absent unless the side keeps labels, and some input has one. */
+  readonly labels?: LabelBatch;
   /** Distinct keys, numbered in order of first appearance. */
   readonly count: number;
   /** DIGEST_BYTES for each distinct key, under the run's seed. */
@@ -78,7 +93,7 @@ export interface Sizes {
 }
 
 /** The public values that a run's cost and parameters follow from. Equal on both sides. */
-export interface Plan<Agreed = undefined> extends Sizes {
+export interface Plan<Agreed = unknown> extends Sizes {
   /** Mbit/s. */
   readonly bandwidth: number;
   /** Such a peer has only the weak kind of silent OT. */
@@ -87,7 +102,7 @@ export interface Plan<Agreed = undefined> extends Sizes {
   readonly agreed: Agreed;
 }
 
-export interface Session<Agreed = undefined> extends Plan<Agreed> {
+export interface Session<Agreed = unknown> extends Plan<Agreed> {
   readonly run: Run;
   readonly method: string;
   readonly security: Security;
@@ -96,7 +111,7 @@ export interface Session<Agreed = undefined> extends Plan<Agreed> {
   readonly keys: KeySet;
 }
 
-export interface Method<Agreed = undefined> {
+export interface Method<Agreed = unknown> {
   cost(plan: Plan<Agreed>): Cost;
   /** The most distinct keys on either side. */
   readonly maxItems: number;
@@ -111,10 +126,11 @@ export interface Side<Options, Input, Result, Agreed = undefined> {
   readonly options?: Checks;
   /** Refuses what is plainly wrong at once, before any key is read and whether or not the peer is there. */
   check?(options: Options, keyCount: number | undefined): void;
-  /** What to retain of the keys besides their digests. */
-  keep?(options: Options): { items?: boolean; encodings?: boolean };
+  keep?(options: Options): Keep;
   /** Checks and shapes this side's private input, once the keys are read. */
   prepare?(keys: KeySet, options: Options, run: Run): Input | Promise<Input>;
+  /** The size that this side announces. The default is its number of distinct keys, over all kinds. */
+  size?(input: Input): number;
   terms?(input: Input): Terms;
   role(session: Session<Agreed>, input: Input): Role<Outcome<Result>>;
 }
@@ -125,6 +141,10 @@ export interface OperationSpec<Agreed = undefined> {
   /** Methods that 'auto' never takes, each with how to load it. */
   readonly namedOnly?: Readonly<Record<string, () => Promise<Method<Agreed>>>>;
   readonly allowsMutual?: boolean;
+  /** Whether `normalize` may name kinds of key, so that each input is a record. */
+  readonly allowsKinds?: boolean;
+  /** What the run needs and this method lacks, if anything, in words such as 'labels'. */
+  lacking?(method: string, plan: Plan<Agreed>): string | undefined;
   /**
    * Runs on both sides with the same arguments, one of which is the peer's unchecked JSON. Throws PROTOCOL
    * for a malformed one, MISMATCH or INVALID_INPUT for two that do not fit together, and LIMIT for too much work.

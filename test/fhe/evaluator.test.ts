@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import kernels from '#kernels/fhe';
+import { fheEvaluateTransformed, fhePackFresh } from '#kernels/fhe';
 import { residuesOf, SealEvaluator } from '../../bench/cases/seal-evaluator.ts';
 import { unpackResult } from '../../ts/blocks/fhe/evaluator.ts';
 import {
@@ -12,15 +12,18 @@ import {
   freshBytes,
   packResult,
   powerCount,
+  precompute,
   primeAbove,
   resultBytes,
   SecretKey,
+  tablesIn,
   termCount,
   unpackFresh,
 } from '../../ts/blocks/fhe/index.ts';
 import { evaluationNoise, tailFactor } from '../../ts/blocks/fhe/noise.ts';
 import { primeBelow } from '../../ts/blocks/fhe/primes.ts';
-import { bytesOf, equalBytes, output, scratch, withRun } from '../../ts/runtime/index.ts';
+import { radixArguments } from '../../ts/blocks/fhe/ring.ts';
+import { bytesOf, equalBytes, withRun } from '../../ts/runtime/index.ts';
 import { seededBytes } from '../support/random.ts';
 import { below, encryptAll, openKey, phaseResidues, received, seal, stored } from './open-key.ts';
 
@@ -39,7 +42,7 @@ async function problem(run, parameters) {
   return { ring, rows, points, polynomial };
 }
 
-describe("the evaluator's residues equal SEAL's", () => {
+describe("the evaluator's residues equal SEAL's, with and without precomputing", () => {
   const wide = (degree) => primeBelow(2 ** 30, degree);
   // The largest prime of each kind, for the bounds of the transform and of the lazy sums.
   const narrow = primeBelow(2 ** 27, 2 ** 15);
@@ -47,6 +50,7 @@ describe("the evaluator's residues equal SEAL's", () => {
     [4096, 40961, [wide(4096), narrow, 65537], [70]],
     [4096, primeBelow(2 ** 25, 4096), [wide(4096), narrow], [2, 20]],
     [4096, 40961, [8257537, 8380417], [3, 2, 2, 2]],
+    [4096, 40961, [primeBelow(2 ** 24, 4096), primeBelow(2 ** 22, 4096), wide(4096)], [35, 2]],
     [8192, 65537, [narrow, wide(8192)], [4, 3]],
     [16384, primeBelow(2 ** 25, 16384), [narrow, wide(16384)], [3]],
   ])('at degree %i, t = %i, primes %j and radices %j', (degree, plainModulus, primes, radices) =>
@@ -75,10 +79,54 @@ describe("the evaluator's residues equal SEAL's", () => {
         const ours = await evaluate(run, ring, run.share(powers), polynomial);
         const theirs = new SealEvaluator(seal, ring, bytesOf(powers), polynomial).evaluate();
         expect(equalBytes(ours, bytesOf(theirs))).toBe(true);
+        await precompute(run, ring, polynomial);
+        expect(run.precomputed(polynomial)).toBeDefined();
+        expect(equalBytes(await evaluate(run, ring, run.share(powers), polynomial), ours)).toBe(true);
       }
     }),
   );
 });
+
+// The largest products that sums of 16-bit dot products can meet: every limb and half at its bound, and one sign.
+test.each([17, 22, 23, 24, 25, 27, 29, 30])(
+  'sums of transformed plaintexts hold for a prime of %i bits',
+  (bits) =>
+    withRun({}, async (run) => {
+      const [degree, terms, q] = [4096, 70, primeBelow(2 ** bits, 4096)];
+      const ring = await createRing(run, {
+        degree,
+        plainModulus: 40961,
+        primes: [q],
+        radices: [terms],
+        widths: [],
+      });
+      const half = 2 ** (Math.ceil(bits / 2) - 1);
+      const edge = 2 * half * Math.floor(q / 4 / half - 0.5) + half;
+      const [cs, xs] = [
+        [edge, q - edge, edge - 1, (q - 1) / 2],
+        [0x7fff, -0x8000].map((low) => low + Math.sign(low) * 2 ** 16 * Math.floor(q / 2 ** 17 - 0.5)),
+      ];
+      const c = (at) => cs[at % 4];
+      const x = (at) => xs[(at >> 2) % 2];
+      const powers = new Uint32Array(2 * (terms - 1) * degree).map((_, i) => c(i));
+      const transformed = new Int32Array(terms * degree).map(
+        (_, i) => (x(4 * Math.floor(i / 4 / terms)) + 0x8000) ^ 0x8000,
+      );
+      const { result } = await fheEvaluateTransformed(run, {
+        ring: tablesIn(run, ring),
+        ...radixArguments(ring),
+        terms,
+        powers,
+        transformed,
+      });
+      const expected = (first, at) =>
+        Number((BigInt(x(at) + q) * BigInt(first + (terms - 1) * c(at))) % BigInt(q));
+      const some = [0, 1, 2, 3, 4, 5, 6, 7];
+      expect(some.map((at) => [result[at], result[degree + at]])).toEqual(
+        some.map((at) => [expected(1, at), expected(0, at)]),
+      );
+    }),
+);
 
 test('a seed expands as in SEAL, also where a word is rejected', () =>
   withRun({}, async (run) => {
@@ -94,16 +142,15 @@ test('a seed expands as in SEAL, also where a word is rejected', () =>
       const loaded = seal.CipherText();
       loaded.loadArray(context.context, saved);
       const theirs = residuesOf(seal, loaded);
-      const { outputs } = await run.call(kernels, 'fhe_pack_fresh', [
-        ring.tables,
-        seed,
-        theirs,
-        new Uint32Array(4096),
-        1,
-        output(freshBytes(ring)),
-        scratch(4 * 4096),
-      ]);
-      expect(equalBytes(await unpackFresh(run, ring, outputs[0], 1), bytesOf(theirs))).toBe(true);
+      const { packed } = await fhePackFresh(run, {
+        ring: tablesIn(run, ring),
+        seeds: seed,
+        residues: theirs,
+        plaintexts: new Uint32Array(4096),
+        count: 1,
+        bytesEach: freshBytes(ring),
+      });
+      expect(equalBytes(await unpackFresh(run, ring, packed, 1), bytesOf(theirs))).toBe(true);
     }
   }));
 
@@ -192,7 +239,7 @@ test('refuses ciphertexts of the wrong length or out of range, and brings any re
       protocol,
     );
     for (const packed of [seededBytes(1, resultBytes(ring)), new Uint8Array(resultBytes(ring)).fill(255)]) {
-      const residues = new Uint32Array((await unpackResult(run, ring, packed)).buffer);
+      const residues = await unpackResult(run, ring, packed);
       expect(residues.every((x, i) => x < ring.primes[Math.floor(i / 4096) % (ring.primes.length - 1)])).toBe(
         true,
       );

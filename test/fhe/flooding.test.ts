@@ -53,12 +53,12 @@ test.each([
     const phase = (ciphertext) => phaseOf(run, ring, secret, ciphertext);
 
     // What there is to hide: the evaluation's noise, with that of the encryptions of zero.
-    const bare = await phase(await flood(run, ring, result, { publicKey, bits: 0, plaintext }));
+    const bare = await phase(await flood(run, ring, result.slice(), { publicKey, bits: 0, plaintext }));
     expect(largest(bare) / plainModulus).toBeLessThan(worstNoise(circuit));
     expect((worstNoise(circuit) * DEGREE * RESULTS) / 2 ** (bits + 1)).toBeLessThanOrEqual(2 ** -40);
 
     // The flood fills its range, and each of its bits is a fair coin: six deviations are 272.
-    const flooded = await flood(run, ring, result, { publicKey, bits, plaintext });
+    const flooded = await flood(run, ring, result.slice(), { publicKey, bits, plaintext });
     const noise = (await phase(flooded)).map((value, i) => (value - bare[i]) / t);
     expect(largest(noise) / 2 ** bits).toBeCloseTo(1, 2);
     for (let bit = 0n; bit <= bits; bit++) {
@@ -67,7 +67,7 @@ test.each([
     }
 
     // No component keeps its residues, and no two floods are alike.
-    const again = await flood(run, ring, result, { publicKey, bits, plaintext });
+    const again = await flood(run, ring, result.slice(), { publicKey, bits, plaintext });
     const [before, first, second] = [result, flooded, again].map(({ buffer }) => new Uint32Array(buffer));
     expect(first.filter((residue, i) => residue === before[i] || residue === second[i]).length).toBeLessThan(
       5,

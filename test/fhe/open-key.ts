@@ -16,7 +16,9 @@ export function stored(ring, values) {
 
 /** A result as the client's SEAL gets it, and the ring that it is in. */
 export async function received(run, ring, result) {
-  const ciphertext = await unpackResult(run, ring, await packResult(run, ring, result));
+  const ciphertext = new Uint8Array(
+    (await unpackResult(run, ring, await packResult(run, ring, result))).buffer,
+  );
   return { ciphertext, kept: await createRing(run, { ...ring, primes: ring.primes.slice(0, -1) }) };
 }
 

@@ -1,12 +1,13 @@
 // What the adapter takes for granted about SEAL and node-seal.
 import { createHash } from 'node:crypto';
 import { afterEach, expect, test, vi } from 'vitest';
-import kernels from '#kernels/fhe';
+import { fhePackFresh } from '#kernels/fhe';
 import { createRing, encodePolynomial, freshBytes, unpackFresh } from '../../ts/blocks/fhe/index.ts';
+import { tablesIn } from '../../ts/blocks/fhe/ring.ts';
 import { startSeal } from '../../ts/blocks/fhe/seal-context.ts';
 import { SealKeys } from '../../ts/blocks/fhe/seal-keys.ts';
 import wasm from '../../ts/generated/workers/seal-wasm.ts';
-import { into, scratch, withRun } from '../../ts/runtime/index.ts';
+import { withRun } from '../../ts/runtime/index.ts';
 import { below, phaseResidues } from './open-key.ts';
 import { planWith } from './support.ts';
 
@@ -41,9 +42,14 @@ async function secretAndErrors(run, key) {
   const residues = keys.decrypt(key, new Uint32Array(2 * kept).fill(1, kept));
   const secret = Int32Array.from(residues, (x) => (2 * x > t ? x - t : x));
   const expand = async (seed, first, plaintext) => {
-    const packed = new Uint8Array(freshBytes(ring));
-    const step = [whole.tables, seed, first, plaintext, 1, into(packed), scratch(4 * degree)];
-    await run.call(kernels, 'fhe_pack_fresh', step);
+    const { packed } = await fhePackFresh(run, {
+      ring: tablesIn(run, whole),
+      seeds: seed,
+      residues: first,
+      plaintexts: plaintext,
+      count: 1,
+      bytesEach: freshBytes(ring),
+    });
     return new Uint32Array((await unpackFresh(run, whole, packed, 1)).buffer);
   };
   const transformed = await expand(new Uint8Array(64), new Uint32Array(kept + degree), residues);

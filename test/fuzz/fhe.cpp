@@ -13,9 +13,10 @@
 #include "fhe/packing.cpp"
 #include "fhe/tags-client.cpp"
 #include "fhe/tags-sender.cpp"
+#include "fhe/transformed.cpp"
 // NOLINTEND(bugprone-suspicious-include)
 
-KERNEL void fhe_ring(u32 degree, const u32* moduli, u32 prime_count, fhe::Ring* ring);
+KERNEL void fhe_ring(u32 degree, const u32* moduli, u32 prime_count, u8* out);
 
 namespace {
 
@@ -55,9 +56,9 @@ struct Parameters {
     for (u32 j = 0; j < std::size(primes); ++j) {
       if (primes[j] > t && (chosen >> j & 1 || j == 0 || j == 2)) moduli.push_back(primes[j]);
     }
-    tables = Buffer(ring_header_bytes + 32 * degree * moduli.size());
+    tables = Buffer(ring_bytes(degree, moduli.size() - 1));
     ring = tables.as<Ring>();
-    fhe_ring(degree, moduli.data(), moduli.size() - 1, ring);
+    fhe_ring(degree, moduli.data(), moduli.size() - 1, tables);
     for (u32 j = 1; j < moduli.size(); ++j) fresh_bytes += degree / 8 * std::bit_width(moduli[j]);
 
     places = input.ConsumeIntegralInRange<u32>(1, 4);
@@ -94,19 +95,28 @@ void hostile_query(FuzzedDataProvider& input) {
   const Parameters p(input);
   const u32 components = p.places + 1, count = p.powers + 1, prime_count = p.ring->prime_count;
   const Buffer packed = pattern(input, count * p.fresh_bytes), fresh(2 * count * p.component_bytes());
-  if (fhe_unpack_fresh(p.ring, packed, p.fresh_bytes, count, fresh.as<u32>()) != 0) return;
+  if (fhe_unpack_fresh(p.ring, packed, p.fresh_bytes, count, fresh.as<u32>()) != Status::ok) return;
   p.require_in_range(fresh, prime_count);
 
-  const Buffer result(components * p.component_bytes()), flooded(result.size);
-  fhe_evaluate(p.ring, p.radices, p.places, fresh.as<u32>(), pattern(input, p.polynomial_bytes()),
-               result.as<u32>(), Buffer(6 * p.degree * components * (components + 1)).as<u32>());
+  const Buffer result(components * p.component_bytes()), polynomial = pattern(input, p.polynomial_bytes());
+  fhe_evaluate(p.ring, p.radices, p.places, p.powers, p.terms, fresh.as<u32>(), polynomial, result.as<u32>(),
+               Buffer(4 * p.degree * scratch_rows(p.places)).as<u32>());
   p.require_in_range(result, prime_count);
+
+  const Buffer transformed(p.terms * p.component_bytes()), again(result.size);
+  fhe_transform(p.ring, p.terms, polynomial, transformed.as<u32x4>(),
+                Buffer(4 * line_terms * p.degree).as<u32>());
+  fhe_evaluate_transformed(p.ring, p.radices, p.places, p.powers, p.terms, fresh.as<u32>(),
+                           transformed.as<u32x4>(), again.as<u32>(),
+                           Buffer(tile * p.powers * sizeof(Power)).as<Power>());
+  p.require_in_range(again, prime_count);
+
   const u32 bits = input.ConsumeIntegralInRange<u32>(0, 190);
   fhe_flood(p.ring, result.as<u32>(), components, fresh.as<u32>() + 2 * p.powers * p.ring->words(), bits,
-            words_below(input, p.degree, p.t).as<u32>(), Buffer(32), flooded.as<u32>(),
+            words_below(input, p.degree, p.t).as<u32>(), Buffer(32),
             Buffer(4 * p.degree * (bits / 32 + 3)).as<u32>());
-  p.require_in_range(flooded, prime_count);
-  fhe_pack_result(p.ring, p.widths, components, flooded.as<u32>(), Buffer(p.result_bytes));
+  p.require_in_range(result, prime_count);
+  fhe_pack_result(p.ring, p.widths, components, result.as<u32>(), p.result_bytes, Buffer(p.result_bytes));
 }
 
 // SEAL refuses a residue that is out of range, and may do worse.
@@ -154,14 +164,14 @@ void hostile_shape(FuzzedDataProvider& input) {
   p.require_plain(slots);
 
   const Buffer plaintexts(4 * p.powers * p.degree), packed(p.powers * p.fresh_bytes);
-  fhe_encode_powers(p.ring, slots.as<u32>(), p.radices, p.places, plaintexts.as<u32>(),
-                    Buffer(16 * p.degree).as<double>());
+  fhe_encode_powers(p.ring, slots.as<u32>(), p.radices, p.places, p.powers, plaintexts.as<u32>(),
+                    Buffer(8 * p.degree).as<double>(), Buffer(8 * p.degree).as<double>());
   p.require_plain(plaintexts);
   const Buffer zeros = words_below(input, p.powers * p.ring->words(), std::ranges::min(primes));
   fhe_pack_fresh(p.ring, pattern(input, p.powers * seed_bytes), zeros.as<u32>(), plaintexts.as<u32>(),
-                 p.powers, packed, Buffer(4 * p.degree).as<u32>());
+                 p.powers, p.fresh_bytes, packed, Buffer(4 * p.degree).as<u32>());
   require(fhe_unpack_fresh(p.ring, packed, p.fresh_bytes, p.powers,
-                           Buffer(2 * p.powers * p.component_bytes()).as<u32>()) == 0);
+                           Buffer(2 * p.powers * p.component_bytes()).as<u32>()) == Status::ok);
 }
 
 // Two parties' table, in the shape that a peer's size gives it. Ids may repeat, and bins may overflow.

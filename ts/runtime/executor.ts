@@ -26,9 +26,15 @@ export interface Task {
   wipes: Span[];
 }
 
-export type Outcome =
-  | { status: number; reads: Uint8Array<ArrayBuffer>[] }
-  | { failure: 'memory' | 'forbidden' | 'trap'; detail: string };
+/** A task, before its lane has said which memory it runs in. */
+export type Work = Omit<Task, 'pages' | 'memory'>;
+
+export interface Success {
+  status: number;
+  reads: Uint8Array<ArrayBuffer>[];
+}
+
+export type Outcome = Success | { failure: 'memory' | 'forbidden' | 'trap'; detail: string };
 
 /** Eight bytes a store: on shared memory, engines fill one element at a time. */
 export function wipe(memory: WebAssembly.Memory, { address, length }: Span): void {

@@ -1,16 +1,15 @@
 // Compiles each kernel module once, on first use.
 import { threadPlatform } from '#threads';
 import { PsiError } from './errors.ts';
-import type { Task } from './executor.ts';
+import type { Success, Work } from './executor.ts';
 import { outOfMemory } from './heap.ts';
-import type { Lane } from './lane.ts';
 
 /** Performs a task, and fails if its kernel wrote behind a buffer. `ends` has each buffer's end, by name. */
 export type Watch = (
-  lane: Lane,
-  task: Omit<Task, 'pages' | 'memory'>,
+  lane: { perform(task: Work): Promise<Success> },
+  task: Work,
   ends: ReadonlyMap<string, number>,
-) => ReturnType<Lane['perform']>;
+) => Promise<Success>;
 
 /** In base64, or compiled already where the platform takes Wasm only as an import. */
 export type WasmCode = string | WebAssembly.Module;

@@ -2,14 +2,12 @@
 import { threadPlatform } from '#threads';
 import program from '#workers/kernels';
 import type { PsiError } from './errors.ts';
-import { type Outcome, type Span, type Task, taskQueue } from './executor.ts';
+import { type Outcome, type Span, type Success, type Task, taskQueue, type Work } from './executor.ts';
 import { type Heap, outOfMemory } from './heap.ts';
 import { wasmForbidden } from './kernels.ts';
 import { STACK_BYTES } from './layout.ts';
 import { type Deferred, deferred, ignore } from './promises.ts';
 import { startWorker, type Thread } from './worker.ts';
-
-type Success = Extract<Outcome, { status: number }>;
 
 export interface LaneEvents {
   finished(): void;
@@ -48,7 +46,7 @@ export class Lane {
     return this.#pending.length;
   }
 
-  perform(work: Omit<Task, 'pages' | 'memory'>): Promise<Success> {
+  perform(work: Work): Promise<Success> {
     if (this.#stopped) return Promise.reject(this.#stopped);
     const task: Task = { ...work, pages: this.heap.pages };
     if (!this.#hasMemory) task.memory = this.heap.memory;

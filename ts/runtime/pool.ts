@@ -5,8 +5,10 @@ import { PsiError } from './errors.ts';
 import { Heap } from './heap.ts';
 import { checkWasmSupport } from './kernels.ts';
 import { Lane } from './lane.ts';
+import { PAGE_BYTES } from './layout.ts';
+import { Precomputed } from './precomputed.ts';
 import { unref } from './promises.ts';
-import { currentSettings, type Settings, threadCount } from './settings.ts';
+import { currentSettings, precomputeBytes, type Settings, threadCount } from './settings.ts';
 
 export interface Job {
   /** The one lane that holds the job's writable regions, if not every lane does. */
@@ -20,15 +22,23 @@ export interface Job {
 /** A second batch waits at each thread, so that it has work while the main thread is busy. */
 const LANE_DEPTH = 2;
 
-/** Wasm memory never shrinks. An idle pool that has grown past this is dropped, and its memory with it. */
-const KEPT_PAGES = 1024;
+/** Wasm memory never shrinks, so an idle pool is dropped if more than this, and than half, of it lies unused. */
+const UNUSED_BYTES = 64 << 20;
 const IDLE_MS = 5000;
+/** Precomputed data is worth keeping for longer, though not for ever. */
+const PRECOMPUTED_IDLE_MS = 600_000;
 
 let current: Pool | undefined;
+
+/** Frees whatever `Run.precompute` made from these sources. */
+export async function forgetPrecomputed(sources: Iterable<object>): Promise<void> {
+  await current?.precomputed.forget(sources);
+}
 
 export class Pool {
   readonly threads: number = threadCount();
   readonly sharedHeap: Heap | undefined;
+  readonly precomputed: Precomputed = new Precomputed(precomputeBytes());
   readonly #settings: Readonly<Settings> = currentSettings();
   readonly #lanes: Lane[] = [];
   /** The queues of runs that have jobs waiting, by owner. The first owner's first queue has the next turn. */
@@ -58,14 +68,19 @@ export class Pool {
     const lanes = current ? current.#allLanes() : [];
     const heaps = new Set([current?.sharedHeap, ...lanes.map((lane) => lane.heap)]);
     const stacks = lanes.reduce((total, lane) => total + lane.stack.length, 0);
-    return [...heaps].reduce((total, heap) => total + (heap?.bytesInUse ?? 0), -stacks) + 0;
+    const inUse = [...heaps].reduce((total, heap) => total + (heap?.bytesInUse ?? 0), 0);
+    return inUse - stacks - (current?.precomputed.bytes ?? 0);
   }
 
   leave(): void {
     if (--this.#runs > 0) return;
     const pages = this.sharedHeap?.pages ?? this.#lanes.reduce((total, lane) => total + lane.heap.pages, 0);
+    const kept = this.precomputed.bytes;
+    const isWasteful = pages * PAGE_BYTES - kept > Math.max(UNUSED_BYTES, kept);
     if (current !== this) this.#retire();
-    else if (pages > KEPT_PAGES) this.#idleTimer = unref(setTimeout(() => this.#retire(), IDLE_MS));
+    else if (isWasteful || kept > 0) {
+      this.#idleTimer = unref(setTimeout(() => this.#retire(), isWasteful ? IDLE_MS : PRECOMPUTED_IDLE_MS));
+    }
   }
 
   submit(owner: unknown, queue: Job[], job: Job): void {

@@ -3,7 +3,7 @@ import { bytesOf, isShared } from './bytes.ts';
 import type { Span, Task } from './executor.ts';
 import type { Heap } from './heap.ts';
 import type { Lane } from './lane.ts';
-import { GUARD_BYTES } from './layout.ts';
+import { aligned, GUARD_BYTES } from './layout.ts';
 import { type Deferred, deferred } from './promises.ts';
 
 /** Puts bytes at an address with the fewest copies, and the least work for the main thread. */
@@ -13,6 +13,9 @@ export function stage(heap: Heap, address: number, bytes: Uint8Array, writes: Ta
   else if (heap.memory) new Uint8Array(heap.memory.buffer).set(bytes, address);
   else writes.push({ address, bytes: bytes.slice(), owned: true });
 }
+
+/** What a region of this length takes of a heap. */
+export const blockBytes = (length: number): number => aligned(length + GUARD_BYTES);
 
 /** The memory behind a region: one block in each heap where a call has needed it. */
 export class Backing {
@@ -26,7 +29,7 @@ export class Backing {
   constructor(
     readonly length: number,
     content?: Uint8Array,
-    readonly home?: Lane,
+    public home?: Lane,
   ) {
     this.#content = content;
   }
@@ -36,7 +39,7 @@ export class Backing {
     const { heap } = lane;
     const known = this.#blocks.get(heap);
     if (known) return known.block.address;
-    const block = heap.allocate(this.length + GUARD_BYTES);
+    const block = heap.allocate(blockBytes(this.length));
     this.#blocks.set(heap, { block, lane });
     if (this.#content && heap.memory) {
       // At once, since another thread's call may start before this one.
@@ -44,6 +47,11 @@ export class Backing {
       this.#content = undefined;
     } else if (this.#content) stage(heap, block.address, this.#content, writes);
     return block.address;
+  }
+
+  /** After one call has written it: where threads share no memory, later calls must go to the same thread. */
+  stayInPlace(): void {
+    for (const [heap, { lane }] of this.#blocks) if (!heap.memory) this.home = lane;
   }
 
   /** Keeps the memory until `drop`, even if it is freed meanwhile. */

@@ -103,6 +103,31 @@ export class Run {
     return this.#region(new Backing(Math.ceil(length), undefined, this.#home));
   }
 
+  /**
+   * Keeps `length` bytes for later runs too, if they fit `precomputeBytes`. They follow from `source`, which must
+   * never change, and `fill` writes them in one call of a kernel.
+   */
+  async precompute(
+    source: object,
+    length: number,
+    fill: (region: Region) => Promise<unknown>,
+  ): Promise<void> {
+    try {
+      await this.#pool.precomputed.add(source, length, (backing) =>
+        fill(new Region(backing, 0, this.#transfers)),
+      );
+    } catch (error) {
+      // The caller can do without them, and may still have the memory for that.
+      if (this.signal.aborted || (error as PsiError).code !== 'LIMIT') throw error;
+    }
+  }
+
+  /** What `precompute` has kept, if anything. It may go at any `await`, so hand it to a kernel at once. */
+  precomputed(source: object): Region | undefined {
+    const backing = this.#pool.precomputed.find(source);
+    return backing && new Region(backing, 0, this.#transfers);
+  }
+
   /** Runs `work` on consecutive ranges of at most `size`, a few ahead, and yields the results in order. */
   async *batches<T>(
     count: number,

@@ -11,9 +11,17 @@ export interface Settings {
    * and `NO_PROXY`, or `''` for none. Default: none, or `'env'` under `NODE_USE_ENV_PROXY=1`. A browser uses its own.
    */
   proxy?: string;
+  /**
+   * Memory that this process's senders may spend, in all, on making `fhe` answers quicker. A million items can
+   * use 175 MB. Default: 256 MiB. Give every replica the same value, since a set's parameters depend on it.
+   */
+  precomputeBytes?: number;
 }
 
 const MAX_THREADS = 256;
+const PRECOMPUTE_BYTES = 256 << 20;
+/** Wasm memory ends at 4 GiB, and runs need the rest. */
+const MAX_PRECOMPUTE_BYTES = 3 * 2 ** 30;
 
 let settings: Readonly<Settings> = {};
 
@@ -33,23 +41,31 @@ export function isHttpUrl(value: unknown): boolean {
 }
 
 /**
- * Sets how later runs use threads, and how later connections are made. Those under way keep theirs.
+ * Sets how later runs use threads and memory, and how later connections are made. Those under way keep theirs.
  *
  * @example configure({ threads: 2, proxy: 'env' });
  * @throws {PsiError} `INVALID_INPUT` for an unknown option or a wrong value.
  */
 export function configure(options: Settings): void {
   const url = { expected: 'a URL', test: (value: unknown): boolean => value instanceof URL };
-  const checks = { threads: is.integer(0, MAX_THREADS), workerUrl: is.either(is.string, url), proxy: PROXY };
+  const checks = {
+    threads: is.integer(0, MAX_THREADS),
+    workerUrl: is.either(is.string, url),
+    precomputeBytes: is.integer(0, MAX_PRECOMPUTE_BYTES),
+    proxy: PROXY,
+  };
   const next = { ...settings, proxy, ...checkOptions(options, checks) };
   proxy = next.proxy;
-  if (next.threads !== settings.threads || next.workerUrl !== settings.workerUrl) settings = next;
+  const ofPool = ['threads', 'workerUrl', 'precomputeBytes'] as const;
+  if (ofPool.some((name) => next[name] !== settings[name])) settings = next;
 }
 
 export const configuredProxy = (): string | undefined => proxy;
 
-/** A new object after each change that concerns the threads. */
+/** A new object after each change that concerns the threads or their memory. */
 export const currentSettings = (): Readonly<Settings> => settings;
+
+export const precomputeBytes = (): number => settings.precomputeBytes ?? PRECOMPUTE_BYTES;
 
 /** How many workers may run: 0 means that the work runs in place. */
 export function threadCount(): number {

@@ -1,4 +1,6 @@
 // Batching: a plaintext holds N slots, which are its values at the roots of X^N + 1 modulo t.
+#include <algorithm>
+
 #include "fhe/plain-field.hpp"
 #include "fhe/ring.hpp"
 
@@ -11,13 +13,14 @@ void Ring::encode(u32* slots, u8* plaintext) const {
     format.put(plaintext, i, centre(read(slots + i), t));
 }
 
-// The plaintexts of the powers that fhe_evaluate expects, from slots below t. `scratch` holds 2N numbers.
-KERNEL void fhe_encode_powers(const Ring* ring, const u32* slots, const u32* radices, u32 places,
-                              u32* plaintexts, double* scratch) {
+// The plaintexts of the powers that fhe_evaluate expects, from slots below t.
+KERNEL void fhe_encode_powers(IN(1) const Ring* ring, SECRET IN(ring->degree) const u32* slots,
+                              IN(places) const u32* radices, u32 places, u32 power_count,
+                              SECRET OUT(power_count * ring->degree) u32* plaintexts,
+                              SCRATCH(ring->degree) double* base, SCRATCH(ring->degree) double* power) {
+  ASSERT(power_count == count_powers(radices, places));
   const u32 degree = ring->degree;
   const PlainField field(ring->plain.value);
-  double* const base = scratch;
-  double* const power = scratch + degree;
   for (u32 i = 0; i < degree; ++i) power[i] = slots[i];
   for (u32 place = 0; place < places; ++place) {
     std::memcpy(base, power, 8 * degree);
@@ -32,7 +35,9 @@ KERNEL void fhe_encode_powers(const Ring* ring, const u32* slots, const u32* rad
 }
 
 // The slots of a decrypted result, times the prime by which fhe_unpack_result has divided it.
-KERNEL void fhe_decode_result(const Ring* ring, const u32* plaintext, u32* slots) {
+KERNEL void fhe_decode_result(IN(1) const Ring* ring,
+                              SECRET IN(ring->degree) const u32* plaintext,
+                              SECRET OUT(ring->degree) u32* slots) {
   const u32 t = ring->plain.value;
   const Factors last_prime = splat(factor_of(ring->primes[ring->prime_count - 1].value % t, t));
   for (u32 i = 0; i < ring->degree; i += 4)
@@ -41,9 +46,14 @@ KERNEL void fhe_decode_result(const Ring* ring, const u32* plaintext, u32* slots
 }
 
 // Stores a polynomial as `terms` plaintexts, lowest exponent first. Row i has the `terms` stored coefficients
-// for slot slots[i]. Other slots keep those of `previous`, or are zero if that is null.
-KERNEL void fhe_encode_polynomial(const Ring* ring, u32 terms, const u8* previous, const u32* slots,
-                                  const u8* rows, u32 count, u8* polynomial, u32* row) {
+// for slot slots[i]. Other slots keep those of `previous`, or are zero without it.
+KERNEL void fhe_encode_polynomial(
+    IN(1) const Ring* ring, u32 terms,
+                                  OPTIONAL IN(terms * ring->degree * ring->plain_bytes)
+                                      const u8* previous,
+    IN(count) const u32* slots, IN(count * terms * ring->plain_bytes) const u8* rows, u32 count,
+    OUT(terms * ring->degree * ring->plain_bytes) u8* polynomial, SCRATCH(ring->degree) u32* row) {
+  ASSERT(std::all_of(slots, slots + count, [&](u32 slot) { return slot < ring->degree; }));
   const u32 degree = ring->degree, t = ring->plain.value;
   const Stored format = ring->stored();
   for (u32 k = 0; k < terms; ++k) {

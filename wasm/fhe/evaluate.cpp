@@ -104,11 +104,21 @@ struct Evaluation {
   }
 };
 
+// Each call of `sum` takes three rows for each of its components, and the last one a row for a plaintext.
+[[maybe_unused]] constexpr u32 scratch_rows(u32 places) {
+  return 3 * floor_div((places + 1) * (places + 2), 2);
+}
+
 }  // namespace
 
-// `result` takes places + 1 components, and `scratch` 3 (places + 1) (places + 2) / 2 rows.
-KERNEL void fhe_evaluate(const Ring* ring, const u32* radices, u32 places, const u32* powers,
-                         const u8* polynomial, u32* result, u32* scratch) {
+// Transforms each plaintext of a stored polynomial as it goes.
+KERNEL void fhe_evaluate(IN(1) const Ring* ring, IN(places) const u32* radices, u32 places,
+                         u32 power_count, u32 terms,
+                         IN(2 * power_count * ring->degree * ring->prime_count) const u32* powers,
+                         IN(terms * ring->degree * ring->plain_bytes) const u8* polynomial,
+                         OUT((places + 1) * ring->degree * ring->prime_count) u32* result,
+                         SCRATCH(scratch_rows(places) * ring->degree) u32* scratch) {
+  ASSERT(power_count == count_powers(radices, places) && terms == count_terms(radices, places));
   const u32 degree = ring->degree;
   for (u32 j = 0; j < ring->prime_count; ++j) {
     Evaluation{*ring, j, radices, powers, polynomial}.sum(places, scratch);

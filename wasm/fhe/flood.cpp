@@ -82,14 +82,16 @@ void add_flood(const Ring& ring, u32 bits, const u32* plaintext, chacha::Generat
 
 }  // namespace
 
-// `plaintext` may be null. `scratch` holds bits / 32 + 3 rows.
-KERNEL void fhe_flood(const Ring* ring, const u32* result, u32 components, const u32* public_key, u32 bits,
-                      const u32* plaintext, const u8* seed, u32* flooded, u32* scratch) {
+// Re-randomizes and floods a result, and adds `plaintext` to it.
+KERNEL void fhe_flood(
+    IN(1) const Ring* ring, INOUT(components * ring->degree * ring->prime_count) u32* result, u32 components,
+    IN(2 * ring->degree * ring->prime_count) const u32* public_key, u32 bits,
+                      SECRET OPTIONAL IN(ring->degree) const u32* plaintext,
+                      SECRET IN(32) const u8* seed, SCRATCH((floor_div(bits, 32) + 3) * ring->degree) u32* scratch) {
   chacha::Generator random(seed, 0);
-  std::memcpy(flooded, result, 4 * components * ring->words());
   for (u32 c = 0; c + 1 < components; ++c)
-    add_zero(*ring, public_key, random, flooded + c * ring->words(), scratch);
-  add_flood(*ring, bits, plaintext, random, flooded, scratch);
+    add_zero(*ring, public_key, random, result + c * ring->words(), scratch);
+  add_flood(*ring, bits, plaintext, random, result, scratch);
 }
 
 }  // namespace fhe

@@ -88,13 +88,18 @@ void Modulus::inverse(u32* row, u32 scale) const {
   for (u32* at = row; at < row + degree; at += 4) write(at, trim(multiply_lazy(read(at), factor, q), q));
 }
 
-// `moduli` is t and then the primes of q. `ring` is zeroed, with room for eight rows of tables for each.
-KERNEL void fhe_ring(u32 degree, const u32* moduli, u32 prime_count, Ring* ring) {
+// Makes a Ring and its tables. `moduli` is t and then the primes of q.
+KERNEL void fhe_ring(u32 degree, IN(prime_count + 1) const u32* moduli, u32 prime_count,
+                     OUT(ring_bytes(degree, prime_count)) u8* out) {
+  ASSERT(std::has_single_bit(degree) && prime_count <= max_primes);
+  Ring* const ring = reinterpret_cast<Ring*>(out);
   ring->degree = degree;
   ring->prime_count = prime_count;
-  u32* tables = reinterpret_cast<u32*>(ring) + ring_header_bytes / 4;
+  ring->plain_bytes = Stored(moduli[0]).bytes();
+  u32* tables = reinterpret_cast<u32*>(out + ring_header_bytes);
   set_up(ring->plain, moduli[0], degree, tables);
-  for (u32 j = 0; j < prime_count; ++j) set_up(ring->primes[j], moduli[j + 1], degree, tables += 8 * degree);
+  for (u32 j = 0; j < prime_count; ++j)
+    set_up(ring->primes[j], moduli[j + 1], degree, tables += table_rows * degree);
 }
 
 }  // namespace fhe

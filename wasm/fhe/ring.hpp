@@ -4,6 +4,9 @@
 // one after another, in the NTT form that SEAL uses for BGV.
 #pragma once
 
+#include <functional>
+#include <numeric>
+
 #include "fhe/modular.hpp"
 #include "fhe/stored.hpp"
 
@@ -39,6 +42,8 @@ void fill_narrow_tables(const Modulus& prime, u32* tables);
 struct Ring {
   u32 degree;
   u32 prime_count;
+  // Of a coefficient of a stored plaintext.
+  u32 plain_bytes;
   Modulus plain;
   Modulus primes[max_primes];
 
@@ -53,8 +58,22 @@ struct Ring {
   void lift(const u8* plaintext, const Modulus& prime, u32* row) const;
 };
 
-// The tables start this far on, as ts/blocks/fhe/ring.ts knows.
+// The tables follow the struct, from a cache line on: eight rows for t and for each prime.
 constexpr u32 ring_header_bytes = 256;
 static_assert(sizeof(Ring) <= ring_header_bytes);
+constexpr u32 table_rows = 8;
+constexpr u32 ring_bytes(u32 degree, u32 prime_count) {
+  return ring_header_bytes + 4 * table_rows * degree * (prime_count + 1);
+}
+
+// The terms of a polynomial whose exponents are written in these radices.
+inline u32 count_terms(const u32* radices, u32 places) {
+  return std::accumulate(radices, radices + places, 1u, std::multiplies());
+}
+
+// The ciphertexts that its evaluation takes: one for each digit but 0 of each place.
+inline u32 count_powers(const u32* radices, u32 places) {
+  return std::accumulate(radices, radices + places, 0u) - places;
+}
 
 }  // namespace fhe

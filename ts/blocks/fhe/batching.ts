@@ -1,22 +1,13 @@
 // Between slots and plaintexts. Both are N words below t.
-import kernels from '#kernels/fhe';
-import { gather, into, type Run, scratch, sharedBytes } from '../../runtime/index.ts';
-import { polynomialBytes, powerCount, sum, termCount } from './parameters.ts';
-import { type Ring, tablesIn } from './ring.ts';
+import { fheEncodePolynomial, fheEncodePowers } from '#kernels/fhe';
+import { type Run, sharedBytes } from '../../runtime/index.ts';
+import { polynomialBytes, sum, termCount } from './parameters.ts';
+import { type Ring, radixArguments, tablesIn } from './ring.ts';
 
-/** The plaintexts to encrypt for an evaluation at `slots`, back to back. */
+/** The plaintexts to encrypt for an evaluation at `slots`, back to back. The run wipes them. */
 export async function encodePowers(run: Run, ring: Ring, slots: Uint32Array): Promise<Uint32Array> {
-  const { degree, radices } = ring;
-  const plaintexts = new Uint32Array(powerCount(ring) * degree);
-  const places = [Uint32Array.from(radices), radices.length];
-  await run.call(kernels, 'fhe_encode_powers', [
-    tablesIn(run, ring),
-    slots,
-    ...places,
-    into(plaintexts),
-    scratch(16 * degree),
-  ]);
-  return plaintexts;
+  return (await fheEncodePowers(run, { ring: tablesIn(run, ring), slots, ...radixArguments(ring) }))
+    .plaintexts;
 }
 
 /** The polynomials of some slots: for each, `termCount` signed coefficients of `plainBytes`, lowest first. */
@@ -33,15 +24,14 @@ export async function encodePolynomial(
   previous?: Uint8Array,
 ): Promise<Uint8Array> {
   const polynomial = sharedBytes(polynomialBytes(ring));
-  await run.call(kernels, 'fhe_encode_polynomial', [
-    tablesIn(run, ring),
-    termCount(ring),
-    previous ?? 0,
-    gather(pieces.map(({ slots }) => slots)),
-    gather(pieces.map(({ rows }) => rows)),
-    sum(pieces.map(({ slots }) => slots.length)),
-    into(polynomial),
-    scratch(4 * ring.degree),
-  ]);
+  await fheEncodePolynomial(run, {
+    ring: tablesIn(run, ring),
+    terms: termCount(ring),
+    previous,
+    slots: pieces.map(({ slots }) => slots),
+    rows: pieces.map(({ rows }) => rows),
+    count: sum(pieces.map(({ slots }) => slots.length)),
+    polynomial,
+  });
   return polynomial;
 }

@@ -1,9 +1,16 @@
 // The sender's side, which needs no SEAL. An unpacked ciphertext is laid out as wasm/fhe/ring.hpp says.
-import kernels from '#kernels/fhe';
-import { into, output, type Region, type Run, scratch } from '../../runtime/index.ts';
+import {
+  fheEvaluate,
+  fheEvaluateTransformed,
+  fhePackResult,
+  fheTransform,
+  fheUnpackFresh,
+  fheUnpackResult,
+} from '#kernels/fhe';
+import { bytesOf, type Region, type Run } from '../../runtime/index.ts';
 import { protocolError } from '../../wire/index.ts';
-import { componentBytes, freshBytes, resultBytes } from './parameters.ts';
-import { type Ring, tablesIn } from './ring.ts';
+import { componentBytes, freshBytes, resultBytes, termCount, transformedBytes } from './parameters.ts';
+import { type Ring, type RingRegion, radixArguments, tablesIn } from './ring.ts';
 
 /** Few enough that even a small query's seeds are expanded on several threads. */
 const FRESH_BATCH = 4;
@@ -19,49 +26,54 @@ export async function unpackFresh(
   if (packed.length !== count * from) throw protocolError('its ciphertexts have the wrong length');
   const ciphertexts = new Uint8Array(count * to);
   await run.each(count, FRESH_BATCH, async (start, end) => {
-    const { status } = await run.call(kernels, 'fhe_unpack_fresh', [
-      tablesIn(run, ring),
-      packed.subarray(start * from, end * from),
-      from,
-      end - start,
-      into(ciphertexts.subarray(start * to, end * to)),
-    ]);
-    if (status !== 0) throw protocolError('a ciphertext holds a coefficient out of range');
+    const { ok } = await fheUnpackFresh(run, {
+      ring: tablesIn(run, ring),
+      packed: packed.subarray(start * from, end * from),
+      bytesEach: from,
+      count: end - start,
+      residues: ciphertexts.subarray(start * to, end * to),
+    });
+    if (!ok) throw protocolError('a ciphertext holds a coefficient out of range');
   });
   return ciphertexts;
 }
 
-/** The value of `polynomial` in each slot, from the unpacked encryptions of `encodePowers`. */
+/**
+ * The value of `polynomial` in each slot, from the unpacked encryptions of `encodePowers`. Most of the work
+ * is transforming its plaintexts, unless `precompute` has done that.
+ */
 export async function evaluate(
   run: Run,
   ring: Ring,
   powers: Region,
   polynomial: Uint8Array,
 ): Promise<Uint8Array> {
-  const { degree, radices } = ring;
-  const components = radices.length + 1;
-  const { outputs } = await run.call(kernels, 'fhe_evaluate', [
-    tablesIn(run, ring),
-    Uint32Array.from(radices),
-    radices.length,
-    powers,
-    polynomial,
-    output(components * componentBytes(ring)),
-    scratch(6 * degree * components * (components + 1)),
-  ]);
-  return outputs[0];
+  const shared = { ring: tablesIn(run, ring), ...radixArguments(ring), terms: termCount(ring), powers };
+  const transformed = run.precomputed(polynomial);
+  const { result } = await (transformed
+    ? fheEvaluateTransformed(run, { ...shared, transformed })
+    : fheEvaluate(run, { ...shared, polynomial }));
+  return bytesOf(result);
+}
+
+/** Keeps the transforms of a polynomial that many queries will evaluate, if the budget has room for them. */
+export function precompute(run: Run, ring: Ring, polynomial: Uint8Array): Promise<void> {
+  return run.precompute(polynomial, transformedBytes(ring), (transformed) =>
+    fheTransform(run, { ring: tablesIn(run, ring), terms: termCount(ring), polynomial, transformed }),
+  );
+}
+
+function resultArguments(
+  run: Run,
+  ring: Ring,
+): { ring: RingRegion; widths: Uint32Array; components: number; bytes: number } {
+  const widths = Uint32Array.from(ring.widths);
+  return { ring: tablesIn(run, ring), widths, components: widths.length, bytes: resultBytes(ring) };
 }
 
 /** Switches a result's modulus down, to `resultBytes`. */
 export async function packResult(run: Run, ring: Ring, result: Uint8Array): Promise<Uint8Array> {
-  const widths = [Uint32Array.from(ring.widths), ring.widths.length];
-  const { outputs } = await run.call(kernels, 'fhe_pack_result', [
-    tablesIn(run, ring),
-    ...widths,
-    result,
-    output(resultBytes(ring)),
-  ]);
-  return outputs[0];
+  return (await fhePackResult(run, { ...resultArguments(run, ring), ciphertext: result })).packed;
 }
 
 /** A ciphertext modulo all primes but the last. Every residue is in range, whatever the peer sent. */
@@ -69,16 +81,7 @@ export async function unpackResult(
   run: Run,
   ring: Ring,
   packed: Uint8Array,
-): Promise<Uint8Array<ArrayBuffer>> {
+): Promise<Uint32Array<ArrayBuffer>> {
   if (packed.length !== resultBytes(ring)) throw protocolError('a ciphertext has the wrong length');
-  const { outputs } = await run.call(kernels, 'fhe_unpack_result', [
-    tablesIn(run, ring),
-    Uint32Array.from(ring.widths),
-    ring.widths.length,
-    packed,
-    packed.length,
-    output(ring.widths.length * 4 * ring.degree * (ring.primes.length - 1)),
-    scratch(8 * ring.degree),
-  ]);
-  return outputs[0];
+  return (await fheUnpackResult(run, { ...resultArguments(run, ring), packed })).ciphertext;
 }

@@ -1,7 +1,7 @@
 // Evaluations whose results tell the key's holder their plaintexts, and nothing else about the polynomials
 // (Chen, Laine and Rindal 2017, section 5.2).
-import kernels from '#kernels/fhe';
-import { output, type Region, type Run, randomBytes, scratch } from '../../runtime/index.ts';
+import { fheFlood } from '#kernels/fhe';
+import { type Region, type Run, randomBytes } from '../../runtime/index.ts';
 import { encodePowers } from './batching.ts';
 import { evaluate, packResult, unpackFresh } from './evaluator.ts';
 import { type Circuit, chooseParameters, tailFactor } from './noise.ts';
@@ -69,25 +69,24 @@ export async function encryptQuery(
   return key.encrypt(plaintexts).finally(() => plaintexts.fill(0));
 }
 
-/** Re-randomizes and floods an unpacked result, and adds `plaintext` to it. */
+/** Re-randomizes and floods an unpacked result in place, and adds `plaintext` to it. */
 export async function flood(
   run: Run,
   ring: Ring,
   result: Uint8Array,
   { publicKey, bits, plaintext }: { publicKey: Region | Uint8Array; bits: number; plaintext?: Uint32Array },
 ): Promise<Uint8Array> {
-  const { outputs } = await run.call(kernels, 'fhe_flood', [
-    tablesIn(run, ring),
+  const components = ring.widths.length;
+  await fheFlood(run, {
+    ring: tablesIn(run, ring),
     result,
-    ring.widths.length,
+    components,
     publicKey,
     bits,
-    plaintext ?? 0,
-    freshSeed(run),
-    output(result.length),
-    scratch(4 * ring.degree * (Math.floor(bits / 32) + 3)),
-  ]);
-  return outputs[0];
+    plaintext,
+    seed: freshSeed(run),
+  });
+  return result;
 }
 
 /** A peer's `encryptQuery`, checked and ready to be answered. */

@@ -1,5 +1,5 @@
 export { encodePolynomial, encodePowers, type SlotRows } from './batching.ts';
-export { evaluate, packResult, unpackFresh } from './evaluator.ts';
+export { evaluate, packResult, precompute, unpackFresh } from './evaluator.ts';
 export {
   chooseFloodedParameters,
   encryptQuery,
@@ -22,6 +22,7 @@ export {
   radicesFor,
   resultBytes,
   termCount,
+  transformedBytes,
 } from './parameters.ts';
 export { primeAbove } from './primes.ts';
 export { createRing, type Ring, tablesIn } from './ring.ts';

@@ -65,6 +65,10 @@ export const polynomialBytes = (parameters: FheParameters): number =>
 /** One component of an unpacked ciphertext. */
 export const componentBytes = ({ degree, primes }: RingParameters): number => 4 * degree * primes.length;
 
+/** A polynomial whose plaintexts are transformed modulo each prime. */
+export const transformedBytes = (parameters: FheParameters): number =>
+  termCount(parameters) * componentBytes(parameters);
+
 /** A fresh ciphertext on the wire. */
 export const freshBytes = (parameters: RingParameters): number =>
   SEED_BYTES + (parameters.degree / 8) * modulusBits(parameters);

@@ -1,14 +1,5 @@
-import kernels from '#kernels/fhe';
-import {
-  abortError,
-  gather,
-  handled,
-  ignore,
-  into,
-  onAbort,
-  type Run,
-  scratch,
-} from '../../runtime/index.ts';
+import { fheDecodeResult, fhePackFresh } from '#kernels/fhe';
+import { abortError, handled, ignore, onAbort, type Run } from '../../runtime/index.ts';
 import { unpackResult } from './evaluator.ts';
 import { freshBytes, SEED_BYTES } from './parameters.ts';
 import { type Ring, tablesIn } from './ring.ts';
@@ -67,19 +58,17 @@ export class SecretKey {
       const zeros = await Promise.all(this.#stock.splice(0, end - start));
       // Beside a ciphertext that is sent, its encryption of zero would reveal the plaintext.
       const residues = zeros.map(([, first]) => first);
-      await run
-        .call(kernels, 'fhe_pack_fresh', [
-          tablesIn(run, ring),
-          gather(zeros.map(([seed]) => seed)),
-          gather(residues),
-          plaintexts.subarray(start * degree, end * degree),
-          end - start,
-          into(packed.subarray(start * each, end * each)),
-          scratch(4 * degree),
-        ])
-        .finally(() => {
-          for (const first of residues) first.fill(0);
-        });
+      await fhePackFresh(run, {
+        ring: tablesIn(run, ring),
+        seeds: zeros.map(([seed]) => seed),
+        residues,
+        plaintexts: plaintexts.subarray(start * degree, end * degree),
+        count: end - start,
+        bytesEach: each,
+        packed: packed.subarray(start * each, end * each),
+      }).finally(() => {
+        for (const first of residues) first.fill(0);
+      });
     });
     return packed;
   }
@@ -90,10 +79,10 @@ export class SecretKey {
    */
   async decrypt(packed: Uint8Array): Promise<Uint32Array> {
     const [run, ring] = [this.#run, this.#ring];
-    const residues = new Uint32Array((await unpackResult(run, ring, packed)).buffer);
+    const residues = await unpackResult(run, ring, packed);
     const [plaintext] = await this.#ask({ kind: 'decrypt', residues });
     const slots = run.secret(plaintext);
-    await run.call(kernels, 'fhe_decode_result', [tablesIn(run, ring), plaintext, into(slots)]);
+    await fheDecodeResult(run, { ring: tablesIn(run, ring), plaintext, slots });
     return slots;
   }
 

@@ -65,14 +65,14 @@ test.each(normalizerNames())(
 );
 
 test('normalizes a key about once, and pauses on time, however slow the normalizer', async () => {
-  const rule = vi.spyOn(text, 'normalizeEmail');
+  const rule = vi.spyOn(text, 'normalizeName');
   // A key takes a millisecond.
   vi.spyOn(performance, 'now').mockImplementation(() => rule.mock.calls.length);
   onTestFinished(() => void vi.restoreAllMocks());
   const pauses = [];
   await withRun({}, async (run) => {
     run.breathe = async () => void pauses.push(rule.mock.calls.length);
-    for await (const _ of packKeys(run, listOf([...plain(999), 'Ada@example.com']), { normalize: 'email' }));
+    for await (const _ of packKeys(run, listOf([...plain(999), 'Ada']), { normalize: 'name' }));
   });
   expect(rule).toHaveBeenCalledTimes(1001);
   expect(Math.max(...pauses.slice(1).map((calls, at) => calls - pauses[at]))).toBeLessThanOrEqual(32);

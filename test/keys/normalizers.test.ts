@@ -142,7 +142,7 @@ test('no rule is slow on a long run of near misses', async () => {
 
 test('a description names each rule with its version, and parses back', () => {
   expect(describeRules(normalizerNames())).toBe(
-    'none/1,text/1,name/1,email/1,email-gmail/1,phone/1,date/1,hex/1',
+    'none/1,text/1,name/1,email/1,email-gmail/1,phone/1,date/1,hex/1,email-idn/1,phone-latam/1,digest/1,domain/1,url/1',
   );
   expect(describeRules()).toBe('none/1');
   expect(describeRules(['email'])).toBe(describeRules('email'));

@@ -175,11 +175,6 @@ const SMALL = {
 
 const JSON_TEXT = {
   'a line of JSON Lines': ['INVALID_INPUT', '64 million', () => readFile('a.jsonl', endless('{"a":"', 'x'))],
-  'a JSON array': [
-    'INVALID_INPUT',
-    '64 million',
-    () => readFile('a.json', endless('[\n', `"${'x'.repeat(4092)}",\n`)),
-  ],
 };
 
 const WORKBOOK = {

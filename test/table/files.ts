@@ -10,7 +10,7 @@ export async function read(source, options = {}) {
 
 export async function select(source, options = {}, name = 'people.csv') {
   const columns = [...(options.columns ?? []), ...(options.values ?? [])];
-  return selectKeys(await openTable(source, { name, columns }), options);
+  return selectKeys(await openTable(source, { name, columns, normalize: options.normalize }), options);
 }
 
 export async function zip(files) {
@@ -56,3 +56,20 @@ export function workbook(sheets, { from1904 = false } = {}) {
     'xl/styles.xml': STYLES,
   });
 }
+
+/** A workbook from the XML of its rows. Style n + 1 has the format `formats[n]`. */
+export function sheetOf(rowsXml, { formats = [], strings = '', target = 'sheet.xml' } = {}) {
+  const codes = formats.map(
+    (code, at) => `<numFmt numFmtId="${164 + at}" formatCode='${code.replaceAll('<', '&lt;')}'/>`,
+  );
+  const styles = formats.map((_, at) => `<xf numFmtId="${164 + at}"/>`);
+  return zip({
+    'xl/workbook.xml': `<workbook xmlns:r="${TYPES}"><sheets><sheet name="Data" r:id="r"/></sheets></workbook>`,
+    'xl/_rels/workbook.xml.rels': `<Relationships><Relationship Id="r" Type="${TYPES}/worksheet" Target="${target}"/></Relationships>`,
+    'xl/sheet.xml': `<worksheet><sheetData>${rowsXml}</sheetData></worksheet>`,
+    'xl/sharedStrings.xml': `<sst>${strings}</sst>`,
+    'xl/styles.xml': `<styleSheet><numFmts>${codes.join('')}</numFmts><cellXfs><xf/>${styles.join('')}</cellXfs></styleSheet>`,
+  });
+}
+
+export const textCell = (text) => `<c t="inlineStr"><is><t>${text}</t></is></c>`;

@@ -92,10 +92,7 @@ test.each([
   [['0.005'], /row 2: .* more than 2 decimals/],
   [['92233720368547758.08'], /64 bits/],
   [['$1', '€1'], /row 3: .* currency/],
-  ...['NaN', 'n/a', '-', '.', '--1', '1 2', '0x10', '5%', '2²', '1.2.3'].map((cell) => [
-    [cell],
-    /not a number/,
-  ]),
+  ...['Infinity', '--1', '1 2', '0x10', '5%', '2²', '1.2.3'].map((cell) => [[cell], /not a number/]),
 ])('the values %j are refused', async (cells, message) => {
   await expect(amounts(cells)).rejects.toThrow(message);
 });

@@ -1,9 +1,9 @@
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { csvLine, openTable } from '../../ts/table/index.ts';
 import { eventually } from '../support/eventually.ts';
-import { read } from './files.ts';
+import { read, workbook } from './files.ts';
 
 const CSV = 'id,Surname,note\n007,Müller,5 €\n012,O’Neil,ok\n';
 const CELLS = [
@@ -42,6 +42,14 @@ describe.each(
     'UTF-16 without a mark': utf16(CSV),
     'Windows-1252': windows1252(CSV),
     gzip: gzipSync(CSV),
+    'gzip of several members': Buffer.concat(
+      [CSV.slice(0, 9), '', CSV.slice(9)].map((part) => gzipSync(part)),
+    ),
+    'gzip padded with zeros': Buffer.concat([gzipSync(CSV), Buffer.alloc(600)]),
+    'DOS end mark': `${CSV}\x1a`,
+    'DOS end mark in the last cell': `${CSV.trimEnd()}\x1a`,
+    'title of two cells': `Patients,,March\n${CSV}`,
+    'commented header': `# Made on Monday\n#\n${CSV}`,
   }),
 )('a table saved as: %s', (_, data) => {
   test.each([[[]], [['SURNAME ']]])(
@@ -97,6 +105,76 @@ test.each([
   ['a.csv', 'x:y\n1:2\n', { separator: ':' }, [['1', '2']]],
   ['a.csv', Buffer.from('name\n\xb3\n', 'latin1'), { encoding: 'windows-1250' }, [['ł']]],
   ['a.csv', '', {}, []],
+  [
+    'a.csv',
+    'id,name\n1,"Big" Al\n2,"b\nc"\n3,d\n',
+    {},
+    [
+      ['1', '"Big" Al'],
+      ['2', 'b\nc'],
+      ['3', 'd'],
+    ],
+  ],
+  ['a.csv', 'id,name,x\n1,"Big, big" Al,"y"\n', {}, [['1', '"Big, big" Al', 'y']]],
+  [
+    'a.csv',
+    'id, name, x\n1, "Big" Al, y\n2, "b" , z\n',
+    {},
+    [
+      ['1', '"Big" Al', 'y'],
+      ['2', 'b', 'z'],
+    ],
+  ],
+  [
+    'a.csv',
+    '1,"x"\n2,"aka "a"; aka "b". Yes, so"\n3,y\n',
+    {},
+    [
+      ['1', 'x'],
+      ['2', 'aka "a"; aka "b". Yes, so'],
+      ['3', 'y'],
+    ],
+  ],
+  [
+    'a.csv',
+    '7|Doe, Jo|x\n8|Roe, Al|y\n',
+    {},
+    [
+      ['7', 'Doe, Jo', 'x'],
+      ['8', 'Roe, Al', 'y'],
+    ],
+  ],
+  [
+    'a.csv',
+    '7,a; b\n8,c; d\n',
+    {},
+    [
+      ['7', 'a; b'],
+      ['8', 'c; d'],
+    ],
+  ],
+  ['a.csv', 'List;;As of:;01.03.2025\nKunde;Ort;Name;PLZ\nx;y;z;1\n', {}, [['x', 'y', 'z', '1']]],
+  [
+    'a.csv',
+    'a,,c\nx,y,z\n1,2,3\n',
+    {},
+    [
+      ['x', 'y', 'z'],
+      ['1', '2', '3'],
+    ],
+  ],
+  ['a.jsonl', '{"a":1,"a":1,"b":2,"b":3}', {}, [['1', '2 ::: 3']]],
+  ['a.json', '{\n "a": "é\\ud83d\\ude00"\n}\n{\n "a": true\n}', {}, [['é😀'], ['true']]],
+  [
+    'a.json',
+    '[[1, null],\n[2, [ "x" ]]]',
+    {},
+    [
+      ['1', ''],
+      ['2', '["x"]'],
+    ],
+  ],
+  ['a.json', '[]', {}, []],
   ['a.csv', 'id,name\n1,"a \\"b\\", c"\n', {}, [['1', 'a "b", c']]],
   ['a.csv', 'id,path\n1,"C:\\"\n', {}, [['1', 'C:\\']]],
   ['a.tsv', 'id\tname\n1\t"Big" Al\n', {}, [['1', '"Big" Al']]],
@@ -136,6 +214,27 @@ test('JSON Lines keeps digits as written, and finds names in any row and order',
   });
 });
 
+const ENCODINGS = {
+  'UTF-8': (text) => Buffer.from(text),
+  'UTF-8 with a mark': (text) => Buffer.from(`\ufeff${text}`),
+  'UTF-16LE with a mark': (text) => utf16(`\ufeff${text}`),
+  'UTF-16BE with a mark': (text) => utf16(`\ufeff${text}`).swap16(),
+  'UTF-16LE': utf16,
+  'UTF-16BE': (text) => utf16(text).swap16(),
+  'Windows-1252': windows1252,
+};
+
+test.each(Object.keys(ENCODINGS))(
+  'a single word decides that a stream is %s, however late',
+  async (encoding) => {
+    for (const word of ['plain', 'Müller', 'José', 'Ødegård', 'ñu', 'Groß', 'O’Neil', '5 €']) {
+      expect((await read(ENCODINGS[encoding](`name\n${word}\n`))).cells).toEqual([[word]]);
+    }
+    const late = `name\n${`${'a'.repeat(999)}\n`.repeat(300)}José\n`;
+    expect((await read(ENCODINGS[encoding](late))).cells.at(-1)).toEqual(['José']);
+  },
+);
+
 test('a first accent far into the file still decides the encoding', async () => {
   const { cells, notes } = await read(windows1252(`name\n${'a\n'.repeat(50_000)}Müller €\n`));
   expect(cells.at(-1)).toEqual(['Müller €']);
@@ -146,12 +245,18 @@ test.each([
   ['a.csv', 'id,name\n1,a\n2,Smith, J\n3,b\n', /row 3: the row has 3 cells/],
   ['a.csv', `id, name\n${'1, "a"\n'.repeat(300)}2,b\n`, /row 302: the separator lacks the space/],
   ['a.csv', 'id,name\n1,"a\n2,b\n', /row 2: a quoted cell/],
-  ['a.csv', 'id,name\n1,"a"b\n2,"c"\n', /row 2: a quoted cell/],
+  ['a.csv', 'id,name\n1,"a\n2,"c"\n', /row 2: a quoted cell/],
   ['a.csv', `id,name\n1,"${'x\n'.repeat(2_200_000)}`, /row 2: the row does not end/],
   ['a.csv', Buffer.concat([Buffer.from('name\né\n'), windows1252('ü\n')]), /row 3: the text is neither/],
   ['a.csv', utf16('\ufeffname\na\n\ud800\n'), /row 3: the text is not valid utf-16/],
   ['a.csv.gz', gzipSync(CSV).subarray(0, 30), /gzip data is damaged or cut short/],
   ['a.jsonl', '{"a":1}\n{"a":', /row 2: the line is not valid JSON/],
+  ['a.jsonl', '{"a":1}\n\n{"a":2\n{"a":3}\n', /row 3: the line is not valid JSON/],
+  ['a.json', '[{"a":1},{"a":2}', /row 3: the array is not valid JSON/],
+  ['a.json', '[1,2] [3]', /more JSON follows the array/],
+  ['a.csv.gz', gzipSync(CSV).with(-5, 0), /gzip data is damaged/],
+  ['a.csv.gz', Buffer.concat([gzipSync(CSV), gzipSync(CSV).subarray(0, 30)]), /gzip data is damaged/],
+  ['a.vcf', 'BEGIN:VCARD\nFN:a\nEND:VCARD\nBEGIN:VCARD\nFN:b\n', /row 2: the card has no END/],
   ['a.xls', Buffer.from('d0cf11e0a1b11ae1', 'hex'), /old \(\.xls\)/],
   ['a.txt', Uint8Array.from({ length: 600 }, (_, at) => at * 7), /not text/],
   ['a.csv', '```csv\nid\n```\n', /row 1: .* code fence/],
@@ -178,4 +283,47 @@ test('an endless source is read only on demand, and released by close or abort',
     name: 'PsiError',
   });
   await eventually(() => expect(open).toBe(0));
+});
+
+test('loose quotes are read alike wherever the chunks end, with one note', async () => {
+  const rows = Array.from({ length: 4000 }, (_, at) => [`${at}`, ['"Big" Al', 'a\nb', 'c'][at % 3], 'z']);
+  const text = `id,name,x\n${rows.map((row) => `${row.join(',').replace('a\nb', '"a\nb"')}\n`).join('')}`;
+  const { cells, notes } = await read(text.match(/.{1,1009}/gs).map((piece) => Buffer.from(piece)));
+  expect(cells).toEqual(rows);
+  expect(notes).toEqual([expect.stringMatching(/^Row 2 .* loose quotes/)]);
+});
+
+test('a separator that is a toss-up is reported', async () => {
+  expect((await read('7|a,b\n8|c,d\n', { header: false })).notes).toEqual([
+    expect.stringContaining('If it should be "|"'),
+  ]);
+});
+
+test('a gzip file or a workbook can be left at any point', async () => {
+  const rows = Array.from({ length: 20_000 }, (_, at) => [`a${at * 7919}`]);
+  for (const file of [
+    gzipSync(`id\n${rows.join('\n')}`),
+    await workbook({ Data: [['id'], ...rows.slice(0, 4000)] }),
+  ]) {
+    for (let turns = 0; turns < 12; turns++) {
+      const table = await openTable(file);
+      await table.rows().next();
+      for (let turn = 0; turn < turns; turn++) await new Promise(setImmediate);
+      await table.close();
+      expect(await table.rows().next()).toMatchObject({ done: true });
+    }
+  }
+});
+
+test('reading lets the event loop turn without a timer, which a hidden tab would hold back', async () => {
+  vi.useFakeTimers({ toFake: ['setTimeout'] });
+  let now = 0;
+  vi.spyOn(performance, 'now').mockImplementation(() => 100 * now++);
+  onTestFinished(() => void vi.useRealTimers().restoreAllMocks());
+  let turned = false;
+  setImmediate(() => {
+    turned = true;
+  });
+  expect((await read(CSV)).cells).toEqual(CELLS);
+  expect(turned).toBe(true);
 });

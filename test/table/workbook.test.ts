@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { read, STYLE, select, workbook, zip } from './files.ts';
+import { read, STYLE, select, sheetOf, textCell, workbook, zip } from './files.ts';
 
 test.each([
   ['007', '007'],
@@ -15,6 +15,8 @@ test.each([
   [[61, STYLE.date], '1900-03-01'],
   [[0.75, STYLE.time], '18:00:00'],
   [{ type: 'd', xml: '<v>1980-04-03T00:00:00Z</v>' }, '1980-04-03'],
+  [{ type: 'inlineStr', xml: '<v>1001</v><is><t>1001</t></is>' }, '1001'],
+  [{ type: 'inlineStr', xml: '<v>1001</v>' }, '1001'],
   [{ type: 'b', xml: '<v>1</v>' }, 'TRUE'],
   [{ type: 'str', xml: '<f>A1&amp;"x"</f><v>result</v>' }, 'result'],
   [
@@ -72,4 +74,70 @@ test('a damaged workbook is refused, or else reads right', async () => {
     );
     expect(['ada', 'INVALID_INPUT']).toContain(outcome);
   }
+});
+
+const formatted = (code, stored) =>
+  sheetOf(`<row>${textCell('id')}</row><row><c s="1"><v>${stored}</v></c></row>`, { formats: [code] });
+
+test.each([
+  ['000\\-00\\-0000', 12345678, '012-34-5678'],
+  ['000-00-0000', 12345678, '012-34-5678'],
+  ['"C"00000', 42, 'C00042'],
+  ['00000;\\-00000;00000;@', 1067, '01067'],
+  ['[Blue]00000_)', 1067, '01067'],
+  ['[<=99999]00000;00000\\-0000', 12345678, '01234-5678'],
+  ['[<=9999999]###\\-####;\\(###\\)\\ ###\\-####', 4155550123, '(415) 555-0123'],
+  ['000\\.000\\.000\\-00', 1234567890, '012.345.678-90'],
+  ['0#" "##" "##" "##" "##', 612345678, '06 12 34 56 78'],
+  ['\\+0', 4915112345678, '+4915112345678'],
+  ['General', 4915112345678, '4915112345678'],
+  ['@', 4915112345678, '4915112345678'],
+  ['#,##0.00', 1234, '1234'],
+  ['000', 1.5, '1.5'],
+  [';;;', 7, '7'],
+  ['0"', 7, '7'],
+])('the format %s shows %d as %s', async (code, stored, shown) => {
+  expect((await read(await formatted(code, stored))).cells).toEqual([[shown]]);
+});
+
+test('a value is the number behind its format', async () => {
+  const { values } = await select(await formatted('0" kg"', 12), { columns: ['id'], values: ['id'] });
+  expect([...values.id]).toEqual([12n]);
+});
+
+test('hidden rows are reported, and left out on request', async () => {
+  const book = await sheetOf(
+    `<row>${textCell('id')}</row><row hidden="1">${textCell('no')}</row><row>${textCell('yes')}</row><row hidden="1"/>`,
+  );
+  expect(await read(book)).toMatchObject({
+    cells: [['no'], ['yes']],
+    notes: [expect.stringMatching(/^Row 2 is hidden.*`visibleRows`/)],
+  });
+  expect(await read(book, { visibleRows: true })).toMatchObject({
+    cells: [['yes']],
+    notes: ['Row 2 is hidden, and left out.'],
+  });
+});
+
+test.each(['./sheet.xml', '../xl/sheet.xml', '/xl/a/../sheet.xml', 'sh%65et.xml', '..\\xl\\sheet.xml'])(
+  'a part may be named %s',
+  async (target) => {
+    expect((await read(await sheetOf('<row><c><v>7</v></c></row>', { target }))).cells).toEqual([['7']]);
+  },
+);
+
+test.each([
+  [
+    { mimetype: 'application/vnd.oasis.opendocument.spreadsheet', 'content.xml': '<a/>' },
+    /\.ods\. Open it .* save it as xlsx/,
+  ],
+  [
+    {
+      '_rels/.rels': '<a><Relationship Type="x/officeDocument" Target="xl/workbook.bin"/></a>',
+      'xl/workbook.bin': '',
+    },
+    /\.xlsb\)\. Open it .* save it as xlsx/,
+  ],
+])('another kind of workbook gets its own advice', async (parts, advice) => {
+  await expect(read(await zip(parts))).rejects.toThrow(advice);
 });

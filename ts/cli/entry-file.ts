@@ -1,7 +1,8 @@
 import type { Entry } from '../lookup/index.ts';
 import type { Key, Kinds, Normalize } from '../runtime/index.ts';
 import { findColumn } from '../table/columns.ts';
-import { Picker } from '../table/picker.ts';
+import { toItem } from '../table/lines.ts';
+import { Picker, withRawBytes } from '../table/picker.ts';
 import type { Context } from './context.ts';
 import { atRow } from './errors.ts';
 import type { FileFlags } from './flags.ts';
@@ -43,7 +44,8 @@ export async function openEntryFile(
   const { label, normalize, lenient } = plan;
   const labels = label === undefined ? [] : [label];
   const input = await openInput(path, context);
-  const table = await readTable(input.name, input.chunks(), flags, [...plan.columns, ...labels], context);
+  const wanted = { columns: [...plan.columns, ...labels], normalize };
+  const table = await readTable(input.name, input.chunks(), flags, wanted, context);
   const columns = lenient && table.format === 'list' && plan.columns.length === 1 ? [] : plan.columns;
   const ignored =
     lenient?.ignoredLabel !== undefined && columns.length === 0 && table.columns.length > 1
@@ -55,6 +57,7 @@ export async function openEntryFile(
     match: plan.match?.columns,
     others: [...labels, ...ignored],
     normalize,
+    missing: flags.missing,
     onSkip: skips.add,
   });
   const labelAt = label === undefined ? undefined : findColumn(table, label);
@@ -65,8 +68,11 @@ export async function openEntryFile(
   async function* entries(): AsyncGenerator<Entry> {
     for await (const rows of picker.rows()) {
       for (const row of rows) {
-        const item = packed ? toFourBytes(picker.keyOf(row)) : (picker.itemOf(row) as Key);
-        yield labelAt === undefined ? item : { item, label: row.cells[labelAt] };
+        const cells = picker.itemOf(row);
+        const key = (table.rawBytes ? withRawBytes(cells) : cells) as Key;
+        const item = packed ? toFourBytes(key) : key;
+        if (labelAt === undefined) yield item;
+        else yield { item, label: table.rawBytes ? toItem(row.cells[labelAt]) : row.cells[labelAt] };
       }
     }
     finished = true;
@@ -86,7 +92,7 @@ export async function openEntryFile(
     onSkip: ({ index, ...skip }) => skips.add({ row: rowOf(index), ...skip }),
     explain: (error) => atRow(error, input.name, rowOf),
     report() {
-      reportNotes(table, picker.count + picker.skipped, context.reporter);
+      reportNotes(table, picker.dataRows, context.reporter);
       if (picker.hasAlternatives()) reportAlternatives(flags.column ?? [], context.reporter);
       skips.report(input.name, context.reporter);
     },

@@ -5,6 +5,8 @@ export const EXIT = { success: 0, failure: 1, usage: 2, interrupted: 130 } as co
 
 const OTHER_SPELLINGS: Readonly<Record<string, string>> = {
   columns: '--column',
+  'encoding: bytes': '--encoding bytes',
+  match: '--match',
   'header: false': '--no-header',
   values: '--value',
 };

@@ -2,7 +2,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { normalizerNames } from '../blocks/keys/index.ts';
 import type { Normalizer } from '../runtime/index.ts';
-import type { TableFormat } from '../table/index.ts';
+import { TABLE_FORMATS, type TableFormat } from '../table/types.ts';
 
 export function integer(least = 0, most = Number.MAX_SAFE_INTEGER): (text: string) => number {
   return (text) => {
@@ -49,7 +49,9 @@ export interface FileFlags {
   normalize?: Normalizer;
   country?: string;
   dateOrder?: 'dmy' | 'mdy';
+  missing?: string[];
   sheet?: string;
+  visibleRows?: boolean;
   header?: boolean;
   format?: TableFormat;
   separator?: string;
@@ -76,14 +78,23 @@ export function addFileFlags(command: Command, normalizeDefault = 'text'): void 
     )
     .option('--country <code>', 'where national phone numbers are from, such as US')
     .addOption(choice('--date-order <order>', 'how this file writes 03/04/1980', ['dmy', 'mdy']))
+    .option(
+      '--missing <list>',
+      'the cells that mean "no value", or "" for none; default: NULL, NaN, NA, \\N and the like',
+      listed,
+    )
     .option('--sheet <name>', "a workbook's sheet, by name or number")
+    .option('--visible-rows', "leave out a sheet's hidden rows, such as those that a filter hides")
     .option('--header', 'the first row names the columns')
     .option('--no-header', 'the first row holds data')
-    .addOption(choice('--format <format>', 'default: detected', ['list', 'csv', 'jsonl', 'xlsx']))
+    .addOption(choice('--format <format>', 'default: detected', TABLE_FORMATS))
     .option('--separator <text>', 'between cells, or "tab"; default: detected', (text) =>
       /^(?:tab|\\t)$/.test(text) ? '\t' : text,
     )
-    .option('--encoding <name>', 'such as shift_jis; default: UTF-8, UTF-16 or Windows-1252');
+    .option(
+      '--encoding <name>',
+      'such as shift_jis, or "bytes" for raw lines; default: UTF-8, UTF-16 or Windows-1252',
+    );
 }
 
 /** For a command that takes records. Call it right after `addFileFlags`. */

@@ -1,6 +1,6 @@
 import { open } from 'node:fs/promises';
 import { fileError } from '../node/atomic-file.ts';
-import { openTable, type Table } from '../table/index.ts';
+import { openTable, type Table, type TableOptions } from '../table/index.ts';
 import type { Context } from './context.ts';
 import { usage } from './errors.ts';
 import type { FileFlags } from './flags.ts';
@@ -79,18 +79,20 @@ export async function readTable(
   name: string,
   chunks: AsyncIterable<Uint8Array>,
   flags: FileFlags,
-  columns: readonly string[],
+  wanted: Pick<TableOptions, 'columns' | 'normalize'>,
   context: Context,
 ): Promise<Table> {
-  const { header, sheet, format, separator, encoding } = flags;
+  const { header, sheet, visibleRows, format, separator, encoding } = flags;
+  const { signal } = context;
   return openTable(chunks, {
     name,
-    columns,
+    ...wanted,
     header,
     sheet,
+    visibleRows,
     format,
     separator,
     encoding,
-    signal: context.signal,
+    signal,
   });
 }

@@ -1,7 +1,7 @@
 // The flags that choose a file's key: --column, --match and --normalize.
 import { isKinds, isNormalizer, listKinds, listNormalizers, normalizerNames } from '../blocks/keys/index.ts';
 import { isMethod, METHODS } from '../lookup/internal.ts';
-import { type Kinds, type Normalize, type Normalizer, utf8 } from '../runtime/index.ts';
+import { type Key, type Kinds, type Normalize, type Normalizer, utf8 } from '../runtime/index.ts';
 import { columnsOf, type MatchColumns } from '../table/records.ts';
 import type { Context } from './context.ts';
 import { usage } from './errors.ts';
@@ -125,7 +125,7 @@ export function adoptNormalizers(
 }
 
 /** `fhe-direct` takes items of 4 bytes. IPv4 addresses and numbers become those, in network order. */
-export function toFourBytes(key: string | string[]): Uint8Array | string[] {
+export function toFourBytes(key: Key): Key {
   if (typeof key !== 'string') return key;
   const text = key.trim();
   if (/^(?:0|[1-9]\d{0,9})$/.test(text) && Number(text) < 2 ** 32) {

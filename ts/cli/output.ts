@@ -1,7 +1,8 @@
 import { access, constants, stat, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { fileError, removeDeadDrafts, replaceFile } from '../node/atomic-file.ts';
-import { abortError, type Source, utf8 } from '../runtime/index.ts';
+import { abortError, type Source } from '../runtime/index.ts';
+import { toBytes } from '../table/lines.ts';
 import { printable } from '../table/write.ts';
 import type { Context } from './context.ts';
 import { usage } from './errors.ts';
@@ -42,7 +43,7 @@ async function* inChunks(pieces: Source<string>, signal: AbortSignal): AsyncGene
 async function toStdout(pieces: Source<string>, { stdout, signal }: Context): Promise<void> {
   for await (const chunk of inChunks(pieces, signal)) {
     const error = await new Promise<NodeJS.ErrnoException | null | undefined>((resolve) => {
-      stdout.write(stdout.isTTY ? printable(chunk) : chunk, resolve);
+      stdout.write(stdout.isTTY ? printable(chunk) : toBytes(chunk), resolve);
     });
     // The reader has all that it wants, as `head` does.
     if (error?.code === 'EPIPE') return;
@@ -53,7 +54,7 @@ async function toStdout(pieces: Source<string>, { stdout, signal }: Context): Pr
 /** A regular file appears whole or not at all. A device or a pipe is written in place. */
 async function toFile(path: string, pieces: Source<string>, { signal }: Context): Promise<void> {
   async function* bytes(): AsyncGenerator<Uint8Array> {
-    for await (const chunk of inChunks(pieces, signal)) yield utf8(chunk);
+    for await (const chunk of inChunks(pieces, signal)) yield toBytes(chunk);
   }
   const existing = await stat(path).catch(() => undefined);
   if (!existing || existing.isFile()) {

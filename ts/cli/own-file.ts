@@ -9,10 +9,12 @@ import {
 } from '../table/index.ts';
 import type { Context } from './context.ts';
 import { atRow } from './errors.ts';
-import type { FileFlags } from './flags.ts';
+import type { FileFlags, ResultFlags } from './flags.ts';
 import { type Input, openInput, readTable } from './input.ts';
 import type { KeyColumns } from './key-columns.ts';
 import { reportAlternatives, reportNotes, Skips } from './skips.ts';
+
+const CELLS_AT_ONCE = 1 << 20;
 
 /** A file of which only keys and values are in memory. Rows that a result needs are read again. */
 export interface OwnFile {
@@ -22,11 +24,13 @@ export interface OwnFile {
   /** Undefined where the file has no header. */
   readonly header: readonly string[] | undefined;
   readonly keyHeader: readonly string[] | undefined;
+  /** Whether the file is a plain list, of which a part is written as a list too, unless its name says CSV. */
+  readonly staysList: boolean;
   readonly width: number;
   readonly dataRows: number;
   /** What every call of the library on these keys takes. */
   readonly runOptions: RunOptions;
-  /** The cells of the rows at these positions among the keys, which must ascend. */
+  /** The cells of the rows at these positions among the keys, which must ascend. A row comes once for each. */
   rowsAt(positions: readonly number[]): AsyncGenerator<string[][]>;
   /** Matches whose `index` counts data rows, skipped ones too. */
   byDataRow(matches: readonly Match[]): Match[];
@@ -44,13 +48,13 @@ async function* withProgress(input: Input, { reporter }: Context): AsyncGenerato
 
 async function* rowsAt(table: Table, width: number, indexes: readonly number[]): AsyncGenerator<string[][]> {
   let next = 0;
-  for await (const rows of table.rows()) {
+  for await (const rows of table.rows([])) {
     const found: string[][] = [];
     for (const { index, cells } of rows) {
-      if (index !== indexes[next]) continue;
-      while (cells.length < width) cells.push('');
-      found.push(cells);
-      next++;
+      for (; index === indexes[next]; next++) {
+        found.push(Array.from({ length: width }, (_, at) => cells[at] ?? ''));
+        if (found.length * width > CELLS_AT_ONCE) yield found.splice(0);
+      }
     }
     yield found;
     if (next === indexes.length) return;
@@ -59,14 +63,15 @@ async function* rowsAt(table: Table, width: number, indexes: readonly number[]):
 
 export async function readOwnFile(
   path: string,
-  flags: FileFlags,
+  flags: FileFlags & ResultFlags,
   { names, normalize, match }: KeyColumns,
   { needsRows, ...values }: SelectOptions & { needsRows: boolean },
   context: Context,
 ): Promise<OwnFile> {
   const { reporter, signal } = context;
   const input = await openInput(path, context, { twice: needsRows });
-  const wanted = [...names, ...(values.values ?? []), ...(values.labels ?? [])];
+  const columns = [...names, ...(values.values ?? []), ...(values.labels ?? [])];
+  const wanted = { columns, normalize: match?.kinds ?? normalize };
   const typing = path === '-' && context.stdin().isTTY;
   const table = await readTable(
     input.name,
@@ -76,12 +81,12 @@ export async function readOwnFile(
     context,
   );
   const skips = new Skips();
-  const options = { ...values, normalize: match?.kinds ?? normalize, onSkip: skips.add };
+  const options = { ...values, normalize: wanted.normalize, missing: flags.missing, onSkip: skips.add };
   const selection = await selectKeys(table, {
     ...options,
     ...(match ? { match: match.columns } : { columns: names }),
   });
-  const dataRows = selection.count + selection.skipped;
+  const { dataRows } = selection;
   reporter.endProgress();
   reportNotes(table, dataRows, reporter);
   if (selection.hasAlternatives) reportAlternatives(flags.column ?? [], reporter);
@@ -94,6 +99,7 @@ export async function readOwnFile(
     header,
     keyHeader:
       header && (names.length > 0 ? names.map((name) => header[findColumns(table, name)[0]]) : header),
+    staysList: table.format === 'list' && !/\.csv$/i.test(flags.out ?? ''),
     width: table.columns.length,
     dataRows,
     runOptions: {

@@ -3,6 +3,13 @@ import { formatCount, plural } from './format.ts';
 import type { Reporter } from './reporter.ts';
 
 const ROWS_SHOWN = 5;
+/** What to do about a reason that holds these words. */
+const ADVICE: readonly (readonly [words: string, advice: string])[] = [
+  ['no country', ' Set --country.'],
+  ['has no +', ' Write it with its +, or with the 0 of a national number.'],
+  ['missing value', ' If they are keys, name the real marks with --missing.'],
+  ['several values', ' Give each a row of its own, or use --match.'],
+];
 
 /** Counts skipped rows and keys by reason, and remembers the first few rows of each. */
 export class Skips {
@@ -23,7 +30,7 @@ export class Skips {
       const more = count > rows.length ? ` and ${formatCount(count - rows.length)} more` : '';
       const where = `${count === 1 ? 'row' : 'rows'} ${rows.join(', ')}${more}`;
       const what = plural(count, kind === undefined ? 'row' : `${kind} key`);
-      const advice = reason.includes('no country') ? ' Set --country.' : '';
+      const advice = ADVICE.find(([words]) => reason.includes(words))?.[1] ?? '';
       reporter.warn(`${file}: skipped ${what}: ${reason} (${where}).${advice}`);
     }
   }

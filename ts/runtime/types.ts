@@ -6,7 +6,21 @@ export type Key = Item | readonly Item[];
 
 export type Source<T> = Iterable<T> | AsyncIterable<T>;
 
-export type Normalizer = 'none' | 'text' | 'name' | 'email' | 'email-gmail' | 'phone' | 'date' | 'hex';
+/** How different spellings of one key are made alike before they are compared. */
+export type Normalizer =
+  | 'none'
+  | 'text'
+  | 'name'
+  | 'email'
+  | 'email-gmail'
+  | 'email-idn'
+  | 'phone'
+  | 'phone-latam'
+  | 'date'
+  | 'hex'
+  | 'digest'
+  | 'domain'
+  | 'url';
 
 /** A list gives one normalizer for each part of a compound key. */
 export type Normalize = Normalizer | readonly Normalizer[];

@@ -1,10 +1,13 @@
+// From any source to a stream of small chunks, with gzip undone and foreign formats refused.
+import { threadPlatform } from '#threads';
 import { abortError, concatBytes, isBytes, PsiError, utf8 } from '../runtime/index.ts';
-import { lookAhead } from './look-ahead.ts';
-import { problem } from './problem.ts';
+import { lookAhead, problem } from './reading.ts';
 import type { Reading, TableSource } from './types.ts';
 
 const CHUNK_BYTES = 1 << 16;
 const SLICE_MS = 16;
+/** Deflate shrinks data at most 1,032 times, so this much unpacks to some 4 MB at worst. */
+const PACKED_BYTES = 1 << 12;
 
 const GZIP = '\x1f\x8b';
 const ZIP = 'PK\x03\x04';
@@ -17,6 +20,8 @@ const UNREADABLE: readonly (readonly [signature: string, what: string])[] = [
   ['PAR1\x15', 'a Parquet file. Export the data as CSV'],
   ['SQLite format 3\0', 'an SQLite database. Export the data as CSV'],
   ['\x28\xb5\x2f\xfd', 'compressed with zstd. Decompress it first'],
+  ['7z\xbc\xaf', 'compressed with 7-Zip. Unpack it first'],
+  ['BZh91AY', 'compressed with bzip2. Decompress it first'],
   ['\xfd7zXZ', 'compressed with xz. Decompress it first'],
   ['\xff\xfe\0\0', 'UTF-32 text. Save it as UTF-8'],
 ];
@@ -54,7 +59,7 @@ export async function* readChunks(
     }
     for (let start = 0; start < chunk.length; start += CHUNK_BYTES) {
       if (performance.now() > deadline) {
-        await new Promise((resolve) => setTimeout(resolve));
+        await threadPlatform.nextTurn();
         deadline = performance.now() + SLICE_MS;
       }
       if (signal?.aborted) throw abortError(signal);
@@ -63,31 +68,26 @@ export async function* readChunks(
   }
 }
 
+/** A gzip file may be several, joined. DecompressionStream refuses those in Chromium and newer releases of Node. */
 async function* gunzip(chunks: AsyncGenerator<Uint8Array>, name: string): AsyncGenerator<Uint8Array> {
-  const { readable, writable } = new DecompressionStream('gzip');
-  const writer = writable.getWriter();
-  let sourceFailure: unknown;
-  async function* watched(): AsyncGenerator<Uint8Array> {
-    try {
-      yield* chunks;
-    } catch (error) {
-      sourceFailure = error;
-      throw error;
+  const { Inflate } = await import('pako');
+  const damaged = problem(name, undefined, 'the gzip data is damaged or cut short. Fetch the file again.');
+  const unpacked: Uint8Array[] = [];
+  let member: InstanceType<typeof Inflate> | undefined;
+  for await (const chunk of chunks) {
+    for (let start = 0; start < chunk.length; start += PACKED_BYTES) {
+      const packed = chunk.subarray(start, start + PACKED_BYTES);
+      if (!member || member.ended) {
+        // Tape archivers pad a file with zeros.
+        if (packed.every((byte) => byte === 0)) continue;
+        member = new Inflate();
+        member.onData = (bytes): void => void unpacked.push(bytes);
+      }
+      if (!member.push(packed)) throw damaged;
+      yield* unpacked.splice(0);
     }
   }
-  const feed = async (): Promise<void> => {
-    for await (const chunk of watched()) await writer.write(new Uint8Array(chunk));
-    await writer.close();
-  };
-  feed().catch((error: unknown) => writer.abort(error).catch(() => undefined));
-  try {
-    yield* streamChunks(readable);
-  } catch {
-    throw (
-      sourceFailure ??
-      problem(name, undefined, 'the gzip data is damaged or cut short. Fetch the file again.')
-    );
-  }
+  if (!member?.ended) throw damaged;
 }
 
 export interface Content {

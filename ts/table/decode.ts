@@ -1,6 +1,6 @@
 import { concatBytes, fromUtf8, PsiError } from '../runtime/index.ts';
 import type { Content } from './bytes.ts';
-import { MAX_ROW_CHARACTERS, problem, rowTooLong } from './problem.ts';
+import { MAX_ROW_CHARACTERS, problem, rowTooLong } from './reading.ts';
 import type { Reading } from './types.ts';
 
 const WINDOWS_1252_HIGH = '€\x81‚ƒ„…†‡ˆ‰Š‹Œ\x8dŽ\x8f\x90‘’“”•–—˜™š›œ\x9džŸ';
@@ -67,7 +67,7 @@ function guessingDecoder({ name, note }: Reading): Decoder {
     problem(
       name,
       line + countLines(text.slice(0, at)),
-      'the text is neither all UTF-8 nor all Windows-1252. Save the file as UTF-8, or set `encoding`.',
+      'the text is neither all UTF-8 nor all Windows-1252. Save the file as UTF-8, or set `encoding: bytes` to take each line as it is.',
     );
 
   return (chunk, line) => {

@@ -1,17 +1,12 @@
+// Splits delimited text into rows, once its syntax is known.
 import Papa from 'papaparse';
-import { holdsAll } from './columns.ts';
-import { isFilled, MAX_ROW_CHARACTERS, problem, rowTooLong } from './problem.ts';
-import type { Row, RowBatches } from './types.ts';
+import { isFilled, MAX_ROW_CHARACTERS, problem, rowTooLong } from './reading.ts';
+import type { Reading, Row, RowBatches } from './types.ts';
 
-/** In order of preference: a file with semicolons often has commas too, as decimal marks. */
-const SEPARATORS = ['\t', ';', ',', '|'];
-/** No text holds these, so they stand in where a file has one column, or no quoting. */
+/** No text holds this, so it stands in where a file has one column. */
 const NO_SEPARATOR = '\x1f';
-const NO_QUOTE = '\x1e';
-const SEPARATOR_LINE = /^"?sep=([^\n"])"?[,;\t]*\n/i;
-const SAMPLE_ROWS = 200;
 
-interface Syntax {
+export interface Syntax {
   readonly separator: string | undefined;
   readonly quoteChar: string;
   readonly escapeChar?: string;
@@ -19,18 +14,14 @@ interface Syntax {
   readonly spaced?: boolean;
 }
 
-export interface Dialect extends Syntax {
-  /** The sample's rows that are not blank. */
-  readonly rows: readonly string[][];
-  /** The share of those rows that have the commonest number of cells, if that is above 1. */
-  readonly evenness: number;
-}
-
 interface Parsed {
-  data: string[][];
-  errors: { row?: number }[];
+  rows: string[][];
   /** Where the text that was not taken starts. */
-  meta: { cursor: number };
+  cursor: number;
+  /** The row, from 0, that could not be read. It and those after it are left out. */
+  faultyRow?: number;
+  /** The first row that had loose quotes. */
+  firstRepaired?: number;
 }
 
 /** For text without quotes, which Papa Parse takes three times as long to split. */
@@ -52,84 +43,71 @@ function splitRows(text: string, separator: string, more: boolean): Parsed {
     data.push(cells);
     start = end + 1;
   }
-  return { data, errors: [], meta: { cursor } };
+  return { rows: data, cursor };
 }
 
-/** With `more`, an unfinished last row is left for the next call. */
-function parse(
-  text: string,
-  { separator = NO_SEPARATOR, quoteChar, escapeChar }: Syntax,
-  more: boolean,
-): Parsed {
-  if (!text.includes(quoteChar)) return splitRows(text, separator, more);
-  const parser = new Papa.Parser({
-    delimiter: separator,
-    quoteChar,
-    escapeChar,
-    newline: '\n',
-  });
-  return parser.parse(text, 0, more);
+function parseQuoted(text: string, syntax: Syntax, more: boolean, preview = 0): Papa.ParseResult<string[]> {
+  const { separator: delimiter = NO_SEPARATOR, quoteChar, escapeChar } = syntax;
+  return new Papa.Parser({ delimiter, quoteChar, escapeChar, newline: '\n', preview }).parse(text, 0, more);
 }
 
-/** RFC 4180, unless the sample plainly follows one of the other habits of databases. */
-function guessQuoting(sample: string, separator: string | undefined): Syntax {
-  const lines = sample.split('\n', SAMPLE_ROWS).slice(0, -1).filter(isFilled);
-  if (/^'.*'$/.test(lines[0] ?? '') && lines.every((line) => line.includes("'")))
-    return { separator, quoteChar: "'" };
-  const standard = { separator, quoteChar: '"' };
-  const others = [
-    ...(sample.includes('\\"') ? [{ ...standard, escapeChar: '\\' }] : []),
-    ...(separator === '\t' && !lines[0]?.includes('"') ? [{ separator, quoteChar: NO_QUOTE }] : []),
-  ];
-  const fits = (syntax: Syntax): boolean => parse(`${lines.join('\n')}\n`, syntax, true).errors.length === 0;
-  return others.length === 0 ? standard : ([standard, ...others].find(fits) ?? standard);
-}
+const has = ({ errors }: Papa.ParseResult<string[]>, code: Papa.ParseError['code']): boolean =>
+  errors.some((error) => error.code === code);
 
-function trySeparator(sample: string, separator: string | undefined): Dialect {
-  const syntax = guessQuoting(sample, separator);
-  const rows = parse(sample, syntax, false)
-    .data.filter((cells) => cells.some(isFilled))
-    .slice(0, SAMPLE_ROWS);
-  const rowsOfWidth = new Map<number, number>();
-  for (const { length } of rows) {
-    if (length > 1) rowsOfWidth.set(length, (rowsOfWidth.get(length) ?? 0) + 1);
+/** Reads a line in which a cell goes on after its closing quote, as in "Big" Al. */
+function splitAfterQuotes(line: string, syntax: Syntax): string[] | undefined {
+  const { separator = NO_SEPARATOR, quoteChar } = syntax;
+  const cells: string[] = [];
+  let open = false;
+  for (const piece of line.split(separator)) {
+    if (open) cells[cells.length - 1] += separator + piece;
+    else cells.push(piece);
+    if ((open || piece.startsWith(quoteChar)) && piece.split(quoteChar).length % 2 === 0) open = !open;
   }
-  return { ...syntax, rows, evenness: Math.max(0, ...rowsOfWidth.values()) / (rows.length || 1) };
+  const unquoted = (cell: string): string => {
+    const parsed = parseQuoted(`${cell}\n`, syntax, true);
+    return parsed.errors.length === 0 && parsed.data[0]?.length === 1 ? parsed.data[0][0] : cell;
+  };
+  return open ? undefined : cells.map(unquoted);
 }
 
-/** A space may follow every separator. The parser must then take it as part of it, to see a quote behind it. */
-function withSpace(sample: string, dialect: Dialect): Dialect {
-  if (sample.includes(`${dialect.separator} "`)) {
-    const longer = trySeparator(sample, `${dialect.separator} `);
-    if (longer.evenness >= Math.max(dialect.evenness, 0.5)) return longer;
+/**
+ * For text with loose quotes, which would make the parser swallow the rows that follow. A line with such
+ * quotes is read by itself, in whichever way gives it as many cells as the widest row above.
+ */
+function parseByLine(text: string, syntax: Syntax, more: boolean, widest: number): Parsed {
+  const parsed: Parsed = { rows: [], cursor: 0 };
+  for (let width = widest; parsed.cursor < text.length; ) {
+    let length = text.indexOf('\n', parsed.cursor) + 1 - parsed.cursor;
+    const line = text.slice(parsed.cursor, parsed.cursor + length);
+    const alone = parseQuoted(line, syntax, true);
+    let cells: string[] | undefined = alone.data[0];
+    if (has(alone, 'InvalidQuotes')) {
+      // The parser's own reading keeps quotes that are not doubled inside a quoted cell.
+      const readings = [cells, splitAfterQuotes(line.slice(0, -1), syntax)];
+      cells = readings.find((reading) => reading && (width === 0 || reading.length === width));
+      parsed.firstRepaired ??= parsed.rows.length;
+    } else if (!cells) {
+      const whole = parseQuoted(text.slice(parsed.cursor), syntax, true, 1);
+      if (whole.errors.length === 0 && whole.data.length === 0 && more) break;
+      cells = whole.errors.length === 0 ? whole.data[0] : undefined;
+      length = whole.meta.cursor;
+    }
+    if (!cells) return { ...parsed, faultyRow: parsed.rows.length };
+    parsed.rows.push(cells);
+    parsed.cursor += length;
+    width = Math.max(width, cells.length);
   }
-  const spaced = dialect.rows.every((cells) =>
-    cells.slice(1).every((cell) => cell === '' || cell.startsWith(' ')),
-  );
-  return { ...dialect, spaced };
+  return parsed;
 }
 
-export function declaredSeparator(sample: string): string | undefined {
-  return SEPARATOR_LINE.exec(sample)?.[1];
-}
-
-/** The separator under which the wanted columns appear, or else the one that gives the evenest rows. */
-export function guessDialect(
-  sample: string,
-  wanted: readonly string[],
-  given = declaredSeparator(sample),
-): Dialect {
-  if (given) return trySeparator(sample, given);
-  const candidates = SEPARATORS.map((separator) => withSpace(sample, trySeparator(sample, separator)))
-    .filter(({ evenness }) => evenness > 0)
-    .sort((a, b) => b.evenness - a.evenness);
-  const headed = candidates.find(({ rows }) =>
-    rows.some((cells) => cells.length > 1 && holdsAll(cells, wanted)),
-  );
-  if (headed) return headed;
-  const single = trySeparator(sample, undefined);
-  if (holdsAll(single.rows[0] ?? [], wanted)) return single;
-  return candidates.find(({ rows, evenness }) => evenness >= 0.5 || rows[0]?.length !== 1) ?? single;
+/** With `more`, an unfinished last row is left for the next call. `widest` is the most cells in a row so far. */
+export function parseRows(text: string, syntax: Syntax, more: boolean, widest = 0): Parsed {
+  if (!text.includes(syntax.quoteChar)) return splitRows(text, syntax.separator ?? NO_SEPARATOR, more);
+  // The parser accepts spaces after a closing quote only before a line end.
+  const lines = more ? text.slice(0, text.lastIndexOf('\n') + 1) : `${text}\n`;
+  const { data, errors, meta } = parseQuoted(lines, syntax, more);
+  return errors.length > 0 ? parseByLine(lines, syntax, more, widest) : { rows: data, cursor: meta.cursor };
 }
 
 /** Exports write ="007" to keep a spreadsheet from dropping zeros, and some pad cells with NULs. */
@@ -137,15 +115,19 @@ function unwrap(cell: string): string {
   return cell.replace(/^="([^"]*)"$/, '$1').replaceAll('\0', '');
 }
 
-export async function* readDelimited(text: AsyncGenerator<string>, name: string, syntax: Syntax): RowBatches {
+export async function* readDelimited(
+  text: AsyncGenerator<string>,
+  reading: Reading,
+  syntax: Syntax,
+): RowBatches {
+  const { name } = reading;
   let number = 0;
   let rest = '';
   let widest = 0;
+  let repaired = false;
   const bare = /^(\S) $/.exec(syntax.separator ?? '')?.[1];
   const take = (more: boolean): Row[] => {
-    const { data: rows, errors, meta } = parse(rest, syntax, more);
-    // A fault in the unfinished last row may be no more than the end of the chunk.
-    const faultyRow = errors.find(({ row = 0 }) => row < rows.length)?.row;
+    const { rows, cursor, faultyRow, firstRepaired } = parseRows(rest, syntax, more, widest);
     if (faultyRow !== undefined) {
       throw problem(
         name,
@@ -153,8 +135,14 @@ export async function* readDelimited(text: AsyncGenerator<string>, name: string,
         'a quoted cell is not closed properly. End it with a quote, and double any quote inside it.',
       );
     }
+    if (firstRepaired !== undefined && !repaired) {
+      reading.note(
+        `Row ${number + firstRepaired + 1} is the first with loose quotes. They are kept as text.`,
+      );
+      repaired = true;
+    }
     const wrapped = rest.includes('="') || rest.includes('\0');
-    rest = rest.slice(meta.cursor);
+    rest = rest.slice(cursor);
     const filled: Row[] = [];
     for (const written of rows) {
       const unspaced = syntax.spaced ? written.map((cell) => cell.replace(/^ /, '')) : written;
@@ -182,7 +170,5 @@ export async function* readDelimited(text: AsyncGenerator<string>, name: string,
     unfinished = rest.length;
     if (rest.length > MAX_ROW_CHARACTERS) throw rowTooLong(name, number + 1);
   }
-  // The parser accepts spaces after a closing quote only before a line end.
-  rest += '\n';
   yield take(false);
 }

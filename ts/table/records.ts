@@ -1,19 +1,16 @@
 // From a row's cells to a record with several kinds of key.
 import { findColumn, findColumns } from './columns.ts';
-import { problem } from './problem.ts';
-import type { Table } from './types.ts';
+import { BETWEEN_VALUES, problem } from './reading.ts';
+import type { Column, Table } from './types.ts';
 
 /** For each kind, its keys. A key is a column, or a list of columns for the parts of a compound key. */
-export type MatchColumns = Readonly<Record<string, readonly (string | readonly string[])[]>>;
+export type MatchColumns = Readonly<Record<string, readonly (Column | readonly Column[])[]>>;
 
 /** For each kind, the row's keys. */
 export type TableRecord = Record<string, (string | string[])[]>;
 
-/** Google's contacts put this between the values of one cell. */
-const BETWEEN_VALUES = ' ::: ';
-
 export function columnsOf(match: MatchColumns): string[] {
-  return [...new Set(Object.values(match).flat(2))];
+  return [...new Set(Object.values(match).flat(2).map(String))];
 }
 
 export class RecordLayout {

@@ -1,25 +1,38 @@
 import { JoinedKeys, KeyList, MappedList } from '../blocks/keys/index.ts';
-import { type Checks, checkOptions, is, type Kinds, type Normalize, PsiError } from '../runtime/index.ts';
-import { findColumn } from './columns.ts';
+import {
+  type Checks,
+  checkOptions,
+  is,
+  type Key,
+  type Kinds,
+  type Normalize,
+  PsiError,
+} from '../runtime/index.ts';
+import { findColumn, IS_COLUMN } from './columns.ts';
 import type { DecimalMark } from './decimal.ts';
-import { Picker, type RowSkip, type TableKey } from './picker.ts';
-import { isFilled } from './problem.ts';
+import { IS_NORMALIZE } from './open.ts';
+import { Picker, type RowSkip, type TableKey, withRawBytes } from './picker.ts';
+import { isFilled, problem } from './reading.ts';
 import type { MatchColumns, TableRecord } from './records.ts';
-import type { Row, Table } from './types.ts';
+import type { Column, Row, Table } from './types.ts';
 import { ValueColumn } from './values.ts';
 
+/** A workbook stores a repeated text once, so a tiny one could otherwise fill all memory with copies. */
+const MAX_WORKBOOK_CHARACTERS = 1 << 27;
+
 const SELECT_OPTIONS: Checks = {
-  columns: is.listOf(is.string),
+  columns: is.listOf(IS_COLUMN),
   match: {
     expected:
       "an object that lists each kind's columns, as in { email: ['Email'], person: [['Name', 'Born']] }",
     test: (match) =>
       is.object.test(match) &&
-      Object.values(match as object).every(is.listOf(is.either(is.string, is.listOf(is.string))).test),
+      Object.values(match as object).every(is.listOf(is.either(IS_COLUMN, is.listOf(IS_COLUMN))).test),
   },
-  normalize: is.either(is.string, is.listOf(is.string), is.object),
-  labels: is.listOf(is.string),
-  values: is.listOf(is.string),
+  normalize: IS_NORMALIZE,
+  labels: is.listOf(IS_COLUMN),
+  values: is.listOf(IS_COLUMN),
+  missing: is.listOf(is.string),
   decimals: is.integer(0, 18),
   decimalMark: is.oneOf('.', ','),
   blankValues: is.oneOf('skip', 'zero'),
@@ -28,13 +41,15 @@ const SELECT_OPTIONS: Checks = {
 
 export interface SelectOptions {
   /** The key's columns, by name or by number from 1. May be left out where there is no choice. */
-  columns?: readonly string[];
+  columns?: readonly Column[];
   /** The normalizer that the keys are meant for. */
   normalize?: Normalize | Kinds;
   /** Columns whose cells are kept as they are, for `labelsAt`. */
-  labels?: readonly string[];
+  labels?: readonly Column[];
   /** Columns of numbers. */
-  values?: readonly string[];
+  values?: readonly Column[];
+  /** The cells that stand for a missing key or value, in place of `NULL`, `NaN`, `NA`, `\N` and the like. */
+  missing?: readonly string[];
   /** How many decimals the values may have (default 0). */
   decimals?: number;
   /** Needed only where no number of a column shows what its point or comma means. */
@@ -50,10 +65,13 @@ export interface RecordSelectOptions extends Omit<SelectOptions, 'columns'> {
   match: MatchColumns;
 }
 
-export interface Selection<Key = TableKey> {
+export interface Selection<Input = TableKey> {
   /** Keys, or with `match` records. Can be iterated any number of times. */
-  readonly keys: Iterable<Key>;
+  readonly keys: Iterable<Input>;
+  /** A row with several keys in a cell gives each of them, so there may be more keys than rows. */
   readonly count: number;
+  /** The number of data rows, and of those that gave no key. */
+  readonly dataRows: number;
   readonly skipped: number;
   /** As `sum`, `shares` and `predicate` take them, under the names that were asked for. */
   readonly values: Record<string, BigInt64Array>;
@@ -73,14 +91,19 @@ export interface Selection<Key = TableKey> {
 /**
  * Reads a table to its end, and keeps only its keys, labels and values.
  *
+ * @example const { keys } = await selectKeys(table, { columns: ['email'], normalize: 'email' });
  * @throws PsiError `INVALID_INPUT` for an unknown column, and for a row that cannot be read.
  */
 export function selectKeys(table: Table, options: RecordSelectOptions): Promise<Selection<TableRecord>>;
+export function selectKeys(
+  table: Table & { rawBytes: true },
+  options?: SelectOptions,
+): Promise<Selection<Key>>;
 export function selectKeys(table: Table, options?: SelectOptions): Promise<Selection>;
 export async function selectKeys(
   table: Table,
   options: SelectOptions & Partial<RecordSelectOptions> = {},
-): Promise<Selection<TableKey | TableRecord>> {
+): Promise<Selection<unknown>> {
   const {
     labels = [],
     values = [],
@@ -97,45 +120,68 @@ export async function selectKeys(
   const labelColumns = labels.map((name) => findColumn(table, name));
   const readers = values.map((name) => ({
     at: findColumn(table, name),
-    column: new ValueColumn(table, name, decimals, decimalMark),
+    column: new ValueColumn(table, String(name), decimals, decimalMark),
   }));
+  const hasValue = (cell: string): boolean => isFilled(cell) && !picker.missing.has(cell);
   const refuse = ({ cells }: Row): string | undefined =>
-    blankValues === 'skip' && readers.some(({ at }) => !isFilled(cells[at] as string))
-      ? 'a blank value'
-      : undefined;
-  const picker = new Picker(table, { ...options, others: [...values, ...labels], refuse });
+    readers.every(({ at }) => hasValue(cells[at])) ? undefined : 'a blank value';
+  const picker = new Picker(table, {
+    ...options,
+    others: [...values, ...labels],
+    oneKeyARow: values.length > 0,
+    refuse: blankValues === 'skip' && values.length > 0 ? refuse : undefined,
+  });
   const { layout } = picker;
+  const width = picker.keyColumns.length;
   const keys = new KeyList();
   const labelCells = new KeyList();
 
+  let characters = 0;
+  const keep = (list: KeyList, cells: string[], parts: number): void => {
+    if (table.format === 'xlsx') characters += cells.reduce((sum, { length }) => sum + length, 0);
+    if (characters > MAX_WORKBOOK_CHARACTERS) {
+      throw problem(
+        table.name,
+        undefined,
+        "the workbook's keys and labels take over 128 million characters. Save it as CSV.",
+      );
+    }
+    list.addBlock(JoinedKeys.of(cells, parts));
+  };
+
   let zeroed = 0;
   for await (const rows of picker.rows()) {
-    const parts = new Array<string>(rows.length * picker.keyColumns.length);
+    const parts = new Array<string>(rows.length * width);
     let used = 0;
     for (const row of rows) {
-      const { cells, number } = row;
-      if (layout) for (const cell of picker.cellsOf(row)) parts[used++] = cell;
-      else for (const at of picker.keyColumns) parts[used++] = cells[at];
+      for (let place = 0; place < width; place++) parts[used++] = picker.cellOf(row, place);
       for (const { at, column } of readers) {
-        const filled = isFilled(cells[at] as string);
+        const cell = row.numbers?.[at] ?? row.cells[at];
+        const filled = hasValue(cell);
         if (!filled) zeroed++;
-        column.add(filled ? (cells[at] as string) : '0', number);
+        column.add(filled ? cell : '0', row.number);
       }
     }
-    keys.addBlock(JoinedKeys.of(parts, picker.keyColumns.length));
+    keep(keys, parts, width);
     if (labels.length === 0) continue;
-    const chosen = rows.flatMap(({ cells }) => labelColumns.map((at) => cells[at]));
-    labelCells.addBlock(JoinedKeys.of(chosen, labels.length));
+    keep(
+      labelCells,
+      rows.flatMap(({ cells }) => labelColumns.map((at) => cells[at])),
+      labels.length,
+    );
   }
   const cellsAt = (list: KeyList, position: number): string[] => {
     const cells = list.at(position) as TableKey;
     return typeof cells === 'string' ? [cells] : cells;
   };
+  const inputAt = (position: number): TableKey | TableRecord =>
+    layout ? layout.recordOf(cellsAt(keys, position)) : (keys.at(position) as TableKey);
+  const rawInputAt = (position: number): unknown => withRawBytes(inputAt(position));
   return {
-    keys: layout
-      ? new MappedList(keys.length, (position) => layout.recordOf(cellsAt(keys, position)))
-      : (keys as Iterable<TableKey>),
+    keys:
+      layout || table.rawBytes ? new MappedList(keys.length, table.rawBytes ? rawInputAt : inputAt) : keys,
     count: picker.count,
+    dataRows: picker.dataRows,
     skipped: picker.skipped,
     values: Object.fromEntries(readers.map(({ column }) => [column.name, column.finish()])),
     decimals: Object.fromEntries(values.map((name) => [name, decimals])),

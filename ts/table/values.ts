@@ -1,6 +1,6 @@
 import type { PsiError } from '../runtime/index.ts';
 import { type Decimal, type DecimalMark, parseDecimal, scale } from './decimal.ts';
-import { problem } from './problem.ts';
+import { problem } from './reading.ts';
 import type { Table } from './types.ts';
 
 const CURRENCY = /[$€£¥₹]/;

@@ -1,5 +1,5 @@
 import { BLANK, type Refusal } from './refusal.ts';
-import { collapseSpaces } from './text.ts';
+import { clean, collapseSpaces, trim, unguard } from './text.ts';
 
 export type DateOrder = 'dmy' | 'mdy';
 
@@ -60,4 +60,9 @@ export function normalizeDate(text: string, order?: DateOrder): string | Refusal
   parts = NAME_THEN_DAY.exec(date);
   if (parts) return isoDate(parts[3], monthNumber(parts[1]), Number(parts[2]));
   return /^\d{5}(?:[.,]\d+)?$/.test(date) ? SERIAL : NOT_DATE;
+}
+
+export function normalizeDateV2(text: string, order?: DateOrder): string | Refusal {
+  // A program that took 19800403 for a number leaves ".0" behind.
+  return normalizeDate(unguard(trim(clean(text))).replace(/^(\d{8})[.,]0$/, '$1'), order);
 }

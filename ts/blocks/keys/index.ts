@@ -28,4 +28,5 @@ export {
   type RulesVersion,
   readRules,
 } from './rules.ts';
+export { HASH_AND_COUNT } from './text.ts';
 export { describeType } from './writer.ts';

@@ -1,8 +1,17 @@
 import { type Kinds, type Normalize, type Normalizer, PsiError } from '../../runtime/index.ts';
-import { type DateOrder, normalizeDate } from './date.ts';
+import { type DateOrder, normalizeDate, normalizeDateV2 } from './date.ts';
+import { emailRule, withAsciiDomain, withGmailAliasesJoined } from './email.ts';
 import { type Rule, unknownCountry } from './refusal.ts';
 import { listNormalizers, type RulesVersion } from './rules.ts';
-import { normalizeEmail, normalizeGmail, normalizeHex, normalizeName, normalizeText } from './text.ts';
+import {
+  afterCleaning,
+  normalizeDigest,
+  normalizeHex,
+  normalizeHexV2,
+  normalizeName,
+  normalizeText,
+} from './text.ts';
+import { normalizeDomain, normalizeUrl } from './web.ts';
 
 export interface NormalizeOptions {
   readonly normalize?: Normalize | Kinds | undefined;
@@ -15,25 +24,47 @@ export interface NormalizeOptions {
 /** One rule for all parts, or one for each. Undefined stands for exact bytes. */
 export type Rules = readonly (Rule | undefined)[];
 
+/** Rules that need a library are loaded only when they are named. */
 async function loadRule(name: Normalizer, options: NormalizeOptions): Promise<Rule | undefined> {
+  const { rulesVersion = 1, country, dateOrder } = options;
+  const first = rulesVersion === 1;
   switch (name) {
     case 'none':
       return undefined;
     case 'text':
-      return normalizeText;
+      return first ? normalizeText : afterCleaning(normalizeText);
     case 'name':
-      return normalizeName;
+      return first ? normalizeName : afterCleaning(normalizeName);
     case 'email':
-      return normalizeEmail;
+      return emailRule(rulesVersion);
     case 'email-gmail':
-      return normalizeGmail;
-    case 'hex':
-      return normalizeHex;
-    case 'date':
-      return (text) => normalizeDate(text, options.dateOrder);
+      return followedBy(await emailRule(rulesVersion), withGmailAliasesJoined);
+    case 'email-idn':
+      return followedBy(await emailRule(2), withAsciiDomain);
     case 'phone':
-      return (await import('./phone.ts')).phoneRule(options.country);
+      return (await import('./phone.ts')).phoneRule(rulesVersion, country);
+    case 'phone-latam': {
+      const { phoneRule, withMobileNine } = await import('./phone.ts');
+      return followedBy(await phoneRule(2, country), withMobileNine);
+    }
+    case 'date':
+      return (text) => (first ? normalizeDate : normalizeDateV2)(text, dateOrder);
+    case 'hex':
+      return first ? normalizeHex : normalizeHexV2;
+    case 'digest':
+      return normalizeDigest;
+    case 'domain':
+      return normalizeDomain;
+    case 'url':
+      return normalizeUrl;
   }
+}
+
+function followedBy(rule: Rule, next: Rule): Rule {
+  return (text) => {
+    const key = rule(text);
+    return typeof key === 'string' ? next(key) : key;
+  };
 }
 
 export async function loadRules(options: NormalizeOptions): Promise<Rules> {

@@ -16,6 +16,12 @@ const LAST_CHANGED: Readonly<Record<Normalizer, RulesVersion>> = {
   phone: 2,
   date: 2,
   hex: 2,
+  // The first release lacks these, so each has one edition, which builds on version 2 of the others.
+  'email-idn': 1,
+  'phone-latam': 1,
+  digest: 1,
+  domain: 1,
+  url: 1,
 };
 
 export const MAX_KINDS = 8;

@@ -1,11 +1,15 @@
+// The parts of a workbook's zip file, as streams of XML events.
 import { SaxesParser } from 'saxes';
 import { PsiError } from '../../runtime/index.ts';
 import { readChunks, streamChunks } from '../bytes.ts';
-import { problem } from '../problem.ts';
+import { MAX_ROW_CHARACTERS, problem } from '../reading.ts';
 import type { Reading } from '../types.ts';
 
 /** A zip file lists its contents at its end, so the compressed file is held whole. */
 const MAX_ARCHIVE_BYTES = 1 << 30;
+const MAX_DEPTH = 256;
+/** What is read of a part in one go stays in memory. A real table of strings shrinks some 5 to 30 times. */
+const MAX_KEPT_PART = { bytes: 1 << 25, timesPacked: 100 };
 
 export interface XmlHandlers {
   open?(tag: string, attributes: Record<string, string>): void;
@@ -29,16 +33,35 @@ export function damaged(name: string): PsiError {
   );
 }
 
-function createParser({ open, text, close }: XmlHandlers): SaxesParser {
+export function textTooLong(name: string): PsiError {
+  return problem(name, undefined, 'a row or a text of the workbook is over 4 million characters long.');
+}
+
+/** Returns a function that takes the next text, or null at the end. The parser keeps open tags and unfinished text. */
+function createParser({ open, text, close }: XmlHandlers, name: string): (xml: string | null) => void {
   const local = (tag: string): string => tag.slice(tag.indexOf(':') + 1);
   const parser = new SaxesParser({ position: false });
-  if (open) parser.on('opentag', (tag) => open(local(tag.name), tag.attributes as Record<string, string>));
-  if (close) parser.on('closetag', (tag) => close(local(tag.name)));
+  let depth = 0;
+  let sinceLastClose = 0;
+  parser.on('opentag', (tag) => {
+    if (++depth > MAX_DEPTH)
+      throw problem(name, undefined, "the workbook's XML is nested over 256 levels deep.");
+    open?.(local(tag.name), tag.attributes as Record<string, string>);
+  });
+  parser.on('closetag', (tag) => {
+    depth--;
+    sinceLastClose = 0;
+    close?.(local(tag.name));
+  });
   if (text) {
     parser.on('text', text);
     parser.on('cdata', text);
   }
-  return parser;
+  return (xml) => {
+    if (sinceLastClose > MAX_ROW_CHARACTERS) throw textTooLong(name);
+    sinceLastClose += xml?.length ?? 0;
+    parser.write(xml);
+  };
 }
 
 async function collect(chunks: AsyncGenerator<Uint8Array>, name: string): Promise<Blob> {
@@ -73,14 +96,14 @@ export async function openArchive(
         queueMicrotask(() => entry.getData(pipe.writable).catch((error: unknown) => controller.error(error)));
       },
     });
-    const parser = createParser(handlers);
+    const parse = createParser(handlers, name);
     const decoder = new TextDecoder('utf-8', { fatal: true });
     try {
       for await (const chunk of readChunks(streamChunks(pipe.readable), signal)) {
-        parser.write(decoder.decode(chunk, { stream: true }));
+        parse(decoder.decode(chunk, { stream: true }));
         yield;
       }
-      parser.close();
+      parse(null);
     } catch (error) {
       throw error instanceof PsiError ? error : damaged(name);
     }
@@ -88,7 +111,17 @@ export async function openArchive(
 
   const has = (path: string): boolean => parts.has(path.toLowerCase());
   const read = async (path: string, handlers: XmlHandlers): Promise<void> => {
-    if (!has(path)) return;
+    const entry = parts.get(path.toLowerCase());
+    if (!entry) return;
+    if (
+      entry.uncompressedSize > Math.max(MAX_KEPT_PART.bytes, MAX_KEPT_PART.timesPacked * entry.compressedSize)
+    ) {
+      throw problem(
+        name,
+        undefined,
+        "the workbook's texts or styles unpack to over 32 MB, and to over 100 times their size. Save it as CSV.",
+      );
+    }
     const pauses = stream(path, handlers);
     while (!(await pauses.next()).done);
   };

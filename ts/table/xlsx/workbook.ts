@@ -1,13 +1,13 @@
+// Finds a workbook's sheets, and chooses the one to read.
 import type { Body } from '../assemble.ts';
 import { foldName, holdsAll } from '../columns.ts';
-import { lookAhead } from '../look-ahead.ts';
-import { problem } from '../problem.ts';
+import { problem, sampleRows } from '../reading.ts';
 import type { Reading } from '../types.ts';
 import { type Archive, damaged, openArchive } from './archive.ts';
 import { readFormats } from './cell-formats.ts';
 import { type Book, readSharedStrings, readSheet } from './sheet.ts';
 
-const ROWS_SEARCHED = 200;
+const MAX_SHEETS = 4096;
 
 interface Relationship {
   readonly id: string;
@@ -21,14 +21,31 @@ interface Sheet {
   readonly hidden: boolean;
 }
 
+/** A target is a URL relative to the folder of the part that names it. */
+function resolve(folder: string, target: string): string {
+  const url = new URL(/^[a-z]+:|^\/\//i.test(target) ? '/' : target, `http://package/${folder}`);
+  return url.pathname.slice(1).replace(/(?:%[0-9a-f]{2})+/gi, decodeURIComponent);
+}
+
+/** What a zip file is, if it is no xlsx workbook. */
+function otherKind(archive: Archive, main: string): string | undefined {
+  const saveAgain = 'Open it in its program, and save it as xlsx or CSV';
+  if (archive.has('content.xml')) return `an OpenDocument file, such as .ods. ${saveAgain}`;
+  if (archive.has('Index/Document.iwa')) return 'a file of Apple Numbers. Export it as xlsx or CSV';
+  if (main.endsWith('.bin')) return `a binary workbook (.xlsb). ${saveAgain}`;
+  if (/^(?:word|ppt)\//.test(main)) return 'a Word or PowerPoint document. Copy its table into a workbook';
+  return archive.has(main) ? undefined : 'a zip archive, but no xlsx workbook. Unpack it first';
+}
+
 /** The parts that a part points to. The empty path stands for the package itself. */
 async function readRelationships(archive: Archive, part: string): Promise<Relationship[]> {
   const folder = part.slice(0, part.lastIndexOf('/') + 1);
   const found: Relationship[] = [];
   await archive.read(`${folder}_rels/${part.slice(folder.length)}.rels`, {
     open(tag, { Id = '', Type = '', Target = '' }) {
-      const path = Target.startsWith('/') ? Target.slice(1) : folder + Target;
-      if (tag === 'Relationship') found.push({ id: Id, type: Type.slice(Type.lastIndexOf('/') + 1), path });
+      if (tag !== 'Relationship') return;
+      const path = resolve(folder, Target);
+      found.push({ id: Id, type: Type.slice(Type.lastIndexOf('/') + 1), path });
     },
   });
   return found;
@@ -40,14 +57,12 @@ function pathOf(relationships: readonly Relationship[], wanted: string): string 
 
 async function openBook(archive: Archive, name: string): Promise<{ book: Book; sheets: Sheet[] }> {
   const main = pathOf(await readRelationships(archive, ''), 'officeDocument') || 'xl/workbook.xml';
-  if (!archive.has(main) || !main.endsWith('.xml')) {
-    throw problem(
-      name,
-      undefined,
-      'the file is a zip archive, but no xlsx workbook. Unpack it, or save it as xlsx or CSV.',
-    );
-  }
+  const kind = otherKind(archive, main);
+  if (kind) throw problem(name, undefined, `the file is ${kind}.`);
   const related = await readRelationships(archive, main);
+  const sheetPaths = new Map(
+    related.filter(({ type }) => type === 'worksheet').map(({ id, path }) => [id, path]),
+  );
   const sheets: Sheet[] = [];
   let from1904 = false;
   await archive.read(main, {
@@ -55,15 +70,17 @@ async function openBook(archive: Archive, name: string): Promise<{ book: Book; s
       if (tag === 'workbookPr') from1904 ||= ['1', 'true'].includes(attributes.date1904 ?? '');
       if (tag !== 'sheet') return;
       const id = Object.entries(attributes).find(([attribute]) => attribute.endsWith(':id'))?.[1];
-      const target = related.find((part) => part.id === id && part.type === 'worksheet');
+      const path = sheetPaths.get(id ?? '');
       const hidden = (attributes.state ?? 'visible') !== 'visible';
-      if (target) sheets.push({ name: attributes.name ?? '', path: target.path, hidden });
+      if (path) sheets.push({ name: attributes.name ?? '', path, hidden });
+      if (sheets.length > MAX_SHEETS) throw problem(name, undefined, 'the workbook has over 4,096 sheets.');
     },
   });
   if (sheets.length === 0) throw damaged(name);
   const strings = await readSharedStrings(
     archive,
     pathOf(related, 'sharedStrings') || 'xl/sharedStrings.xml',
+    name,
   );
   const formats = await readFormats(archive, pathOf(related, 'styles') || 'xl/styles.xml');
   return { book: { name, archive, strings, formats, from1904 }, sheets };
@@ -79,8 +96,8 @@ async function guessSheet(book: Book, sheets: readonly Sheet[], { columns, note 
   const filled: Sheet[] = [];
   let headed: Sheet | undefined;
   for (const sheet of sheets.filter(({ hidden }) => !hidden)) {
-    const batches = readSheet(book, sheet.path);
-    const rows = (await lookAhead(batches, ROWS_SEARCHED)).head.flat().slice(0, ROWS_SEARCHED);
+    const batches = readSheet(book, sheet.path, { note: () => undefined });
+    const rows = (await sampleRows(batches)).sample;
     await batches.return(undefined);
     if (rows.length > 0) filled.push(sheet);
     if (rows.some(({ cells }) => holdsAll(cells, columns))) headed ??= sheet;
@@ -106,7 +123,12 @@ export async function readWorkbook(chunks: AsyncGenerator<Uint8Array>, reading: 
         sheets[Number(wanted) - 1]);
   if (sheet) {
     const visible = sheets.filter(({ hidden }) => !hidden).map(({ name }) => name);
-    return { format: 'xlsx', sheets: visible, sheet: sheet.name, batches: readSheet(book, sheet.path) };
+    return {
+      format: 'xlsx',
+      sheets: visible,
+      sheet: sheet.name,
+      batches: readSheet(book, sheet.path, reading),
+    };
   }
   throw problem(
     reading.name,

@@ -4,7 +4,10 @@ import type { IncomingMessage, RequestListener, Server, ServerResponse } from 'n
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import sirv from 'sirv';
-import { PsiError } from '../runtime/index.ts';
+import type { Sender } from '../lookup/index.ts';
+import { describeSender } from '../lookup/internal.ts';
+import { methodsOf } from '../lookup/settings.ts';
+import { type Kinds, type Normalize, PsiError } from '../runtime/index.ts';
 
 /** Answers a request, or leaves it to `next`. */
 export type Middleware = (request: IncomingMessage, response: ServerResponse, next: () => void) => void;
@@ -20,6 +23,29 @@ const HEADERS = {
   'referrer-policy': 'no-referrer',
   'x-content-type-options': 'nosniff',
 };
+
+/** What the lookup page needs to know before it asks. Any client is told as much. */
+export interface SetDescription {
+  normalize: Normalize | Kinds;
+  methods: readonly string[];
+  labeled: boolean;
+  countsOnly: boolean;
+  prefixBits: number;
+  needsToken: boolean;
+  /** Absent where only the holders of a token may know it. */
+  size?: number;
+}
+
+export function describeSet(sender: Sender, needsToken = false): SetDescription {
+  const described = describeSender(sender);
+  const { normalize, labelBytes, prefixBits, size } = described;
+  return {
+    ...{ normalize, methods: methodsOf(described), prefixBits, needsToken },
+    labeled: labelBytes > 0,
+    countsOnly: false,
+    size: needsToken ? undefined : size,
+  };
+}
 
 /**
  * Serves one page at `base` and a slash, with its scripts and styles. `about` gives the body of about.json.
@@ -39,7 +65,6 @@ export function pageFiles(
   }
   const files = sirv(folder, {
     etag: true,
-    gzip: true,
     extensions: [],
     setHeaders: (response) =>
       response.setHeaders(new Map(Object.entries({ ...HEADERS, 'cache-control': 'no-cache' }))),

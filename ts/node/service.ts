@@ -6,6 +6,7 @@ import type { ServerEvent } from './endpoint.ts';
 import { isAtPath, pathOf, startHttpServer, stopHttpServer } from './http-server.ts';
 import { type LogSink, writeLog } from './log.ts';
 import { createMetrics } from './metrics.ts';
+import { describeSet, type Middleware, pageFiles } from './pages.ts';
 import { serve } from './serve.ts';
 import type { ServeOptions } from './serve-options.ts';
 import type { Watch } from './watch.ts';
@@ -14,6 +15,8 @@ export interface ServiceOptions extends Omit<ServeOptions, 'server' | 'onEvent'>
   log?: LogSink;
   /** Moves /metrics off the public port, to this one. */
   metricsPort?: number;
+  /** Also serves the page that asks this set. It needs `http`. */
+  page?: boolean;
 }
 
 /** It owns its senders: each is closed once it is replaced, or the service is. */
@@ -28,7 +31,7 @@ export interface Service {
 const OLD_QUERIES_MS = 300_000;
 
 export async function startService(first: Sender, options: ServiceOptions = {}): Promise<Service> {
-  const { log, metricsPort, ...serveOptions } = options;
+  const { log, metricsPort, page, ...serveOptions } = options;
   let sender = first;
   const metrics = createMetrics(() => sender.size);
   const stopping = new AbortController();
@@ -37,6 +40,10 @@ export async function startService(first: Sender, options: ServiceOptions = {}):
     metrics.record(event);
     writeLog(log, event);
   };
+  const about = (): object => ({ set: describeSet(sender, options.authorize !== undefined) });
+  const answerPage: Middleware = page
+    ? pageFiles('lookup.html', (options.path ?? '').replace(/\/$/, ''), about)
+    : (_request, _response, next) => next();
   const routes =
     (withMetrics: boolean) =>
     async (request: IncomingMessage, response: ServerResponse, next?: () => void): Promise<void> => {
@@ -45,10 +52,11 @@ export async function startService(first: Sender, options: ServiceOptions = {}):
         reply(response, 200, 'application/json', '{"status":"ok"}\n');
       } else if (path === '/metrics' && withMetrics) {
         reply(response, 200, metrics.registry.contentType, await metrics.registry.metrics());
-      } else if (next && isAtPath(request, serveOptions.path ?? '/')) {
-        next();
       } else {
-        reply(response, 404, 'text/plain', 'Not found.\n');
+        answerPage(request, response, () => {
+          if (next && isAtPath(request, serveOptions.path ?? '/')) next();
+          else reply(response, 404, 'text/plain', 'Not found.\n');
+        });
       }
     };
 

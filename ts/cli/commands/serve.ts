@@ -24,6 +24,7 @@ import { isPublished, isSetFile } from '../set-location.ts';
 
 interface Flags extends NewSetFlags, AddressFlags {
   http?: boolean;
+  page?: boolean;
   metricsPort?: number;
   tokensFile?: string;
   quota?: Quota | false;
@@ -64,7 +65,7 @@ async function readServeOptions(flags: Flags, context: Context): Promise<ServeOp
   const { connections, queryItems, idleSeconds } = flags;
   return checkServeOptions({
     ...(await readAddress(flags)),
-    http: flags.http,
+    http: flags.http || flags.page,
     authorize: flags.tokensFile === undefined ? undefined : await readTokens(flags.tokensFile),
     quota: await readQuota(flags, context),
     limits: { connections, queryItems, idleSeconds },
@@ -103,6 +104,7 @@ async function serveSet(location: string, flags: Flags, context: Context): Promi
   const service = await startService(sender, {
     ...options,
     metricsPort: flags.metricsPort,
+    page: flags.page,
     log: reporter.log,
   });
   if (watch) service.follow(watch);
@@ -110,6 +112,7 @@ async function serveSet(location: string, flags: Flags, context: Context): Promi
   reporter.summary(
     `Serving ${plural(sender.size, 'item')} by ${methodsOf(describeSender(sender)).join(' and ')}${service.httpUrl ? `, also at ${service.httpUrl}` : ''}.`,
   );
+  if (flags.page) reporter.summary('Open that address in a browser for the page.');
   return service.close;
 }
 
@@ -129,6 +132,7 @@ function addServerFlags(command: Command): void {
   addAddressFlags(command);
   command
     .option('--http', 'also answer over HTTP, at the same address')
+    .option('--page', 'also serve a page there that asks this set; implies --http')
     .option('--metrics-port <n>', 'move /metrics to a port of its own', integer(1, 65_535))
     .optionsGroup('Who may ask, and how much:')
     .option('--origins <list>', 'the pages that may connect, or *; default: the same host', listed)

@@ -1,6 +1,10 @@
 // Real files, from the command line to the result.
 import { readFileSync } from 'node:fs';
-import { expect, test } from 'vitest';
+import { Readable } from 'node:stream';
+import { setTimeout as delay } from 'node:timers/promises';
+import { expect, onTestFinished, test } from 'vitest';
+import { Sender } from '../../ts/index.ts';
+import { serve } from '../../ts/node/index.ts';
 import { sheetOf, textCell } from '../table/files.ts';
 import { folder, pairUp, serving, veilset } from './harness.ts';
 
@@ -72,4 +76,36 @@ test('hidden rows are used with a warning, or left out', async () => {
     expect.stringMatching(/Row 2 is hidden.*--visible-rows.*matched/s),
   ]);
   expect((await veilset(['query', url, path('a.xlsx'), '--visible-rows'])).stdout).toBe('id\n');
+});
+
+test.each([
+  [
+    'none',
+    'NULL\n   \n#hash\n1.23E+15\n',
+    'NULL\n   \n#hash\n1.23E+15\nother\n',
+    'NULL\n   \n#hash\n1.23E+15\n',
+  ],
+  [
+    'domain',
+    'A.example.\nlocalhost\n',
+    '# Hosts\n127.0.0.1 localhost\n0.0.0.0 b.example a.example\n',
+    'a.example\n',
+  ],
+  ['hex', `${HASH}\n`, `${HASH}:3\n`, `${HASH}\n`],
+])("a query reads its list by the set's normalizer, %s", async (normalize, held, asked, matched) => {
+  const url = await serving(['-', '--normalize', normalize], { stdin: held });
+  expect((await veilset(['query', url, '-'], { stdin: asked })).stdout).toBe(matched);
+});
+
+test('a query outlasts the idle time of the server while its input is slow', async () => {
+  const sender = await Sender.create(['ada']);
+  const server = await serve(sender, { port: 0, limits: { idleSeconds: 0.3 } });
+  onTestFinished(() => server.close().then(() => sender.close()));
+  async function* slowly() {
+    await delay(1100);
+    yield Buffer.from('ada\n');
+  }
+  expect((await veilset(['query', server.url, '-'], { stdin: Readable.from(slowly()) })).stdout).toBe(
+    'ada\n',
+  );
 });

@@ -32,6 +32,9 @@ interface Flags
   requireNormalize?: Normalizer[];
 }
 
+/** A server drops a connection that idles, so after a longer reading of the file it is opened again. */
+const LONGEST_IDLE_MS = 1000;
+
 async function intersect(
   client: Client,
   file: OwnFile,
@@ -52,7 +55,7 @@ export const query: CommandSpec<Flags> = {
         'Print the rows of a file whose keys are in the set of a server, with their labels. The server learns only how many keys were asked for.',
       )
       .argument('<url>', 'ws(s):// as `veilset serve` prints it, or http(s)://')
-      .argument('<file>', 'a list, CSV, JSON Lines or xlsx file, or - for standard input');
+      .argument('<file>', 'a list, or a CSV, JSON, xlsx or vCard file, or - for standard input');
     addFileFlags(command, "the set's own");
     addMatchFlag(command);
     addResultFlags(command);
@@ -92,22 +95,39 @@ export const query: CommandSpec<Flags> = {
     const columns = parseKeyColumns(flags);
     const token = await readSecret('token', flags, context);
     const write = await openOutput(flags.out, [path], context);
-    const file = await readOwnFile(path, flags, columns, { needsRows: !flags.json }, context);
-
-    reporter.progress({ phase: 'connecting', done: 0 });
     const cache = flags.cache ? fileCache(flags.cache) : false;
-    const client = await connect(url, {
-      // With --match the file's keys are records, which the same functions take.
-      normalize: (columns.match?.kinds ?? flags.requireNormalize) as ConnectOptions['normalize'],
-      token,
-      publicKey,
-      methods,
-      maxDownloadBytes,
-      allowPrefixBits,
-      cache,
-      signal,
-    });
-    context.defer(() => client.close());
+    const open = async (): Promise<Client> => {
+      reporter.progress({ phase: 'connecting', done: 0 });
+      const opened = await connect(url, {
+        // With --match the file's keys are records, which the same functions take.
+        normalize: (columns.match?.kinds ?? flags.requireNormalize) as ConnectOptions['normalize'],
+        token,
+        publicKey,
+        methods,
+        maxDownloadBytes,
+        allowPrefixBits,
+        cache,
+        signal,
+      });
+      context.defer(() => opened.close());
+      return opened;
+    };
+
+    // How a list is read depends on the set's normalizer. A failure to connect waits, since the file's own come first.
+    const opening = open();
+    const early = await opening.catch(() => undefined);
+    const normalize = early && !columns.match ? early.info.normalize : columns.normalize;
+    const started = performance.now();
+    const file = await readOwnFile(
+      path,
+      flags,
+      { ...columns, normalize },
+      { needsRows: !flags.json },
+      context,
+    );
+    const isStale = performance.now() - started > LONGEST_IDLE_MS;
+    if (isStale) await early?.close();
+    const client = await (isStale ? open() : opening);
     adoptNormalizers(columns, client.info.normalize, context);
     const { matches, stats } = await intersect(client, file, flags.padTo).catch((error: unknown) =>
       Promise.reject(file.explain(error)),

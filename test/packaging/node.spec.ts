@@ -17,6 +17,7 @@ const SURFACE = {
   'veilset/pair': ['cardinality', 'intersection', 'predicate', 'privateId', 'shares', 'sum', 'union'],
   'veilset/node': ['fileCache', 'listen', 'loadSender', 'relay', 'saveSender', 'serve'],
   'veilset/cluster': ['openSender', 'redisQuotaStore'],
+  'veilset/http': ['handler'],
   'veilset/table': ['csvLine', 'formatDecimal', 'inertCell', 'openTable', 'selectKeys'],
 };
 

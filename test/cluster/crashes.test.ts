@@ -1,7 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import { expect, it } from 'vitest';
 import { openSender } from '../../ts/cluster/index.ts';
-import { publishSender } from '../../ts/cluster/published.ts';
+import { publishSender } from '../../ts/cluster/publish.ts';
 import { Sender } from '../../ts/index.ts';
 import { generateKey } from '../../ts/oprf.ts';
 import { names, owned } from '../node/support.ts';

@@ -1,7 +1,7 @@
 import { get } from 'node:https';
 import { expect, it } from 'vitest';
 import { redisQuotaStore } from '../../ts/cluster/index.ts';
-import { publishSender } from '../../ts/cluster/published.ts';
+import { publishSender } from '../../ts/cluster/publish.ts';
 import { connect, Sender } from '../../ts/index.ts';
 import { blocksOf } from '../docs/pages.ts';
 import { checkCommands } from '../docs/samples.ts';

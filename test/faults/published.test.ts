@@ -6,7 +6,7 @@ import { beforeEach, expect, test } from 'vitest';
 import { openSender } from '../../ts/cluster/index.ts';
 import { Blobs, newFolder, publish, readManifest } from '../../ts/cluster/manifest.ts';
 import { withStore } from '../../ts/cluster/open-store.ts';
-import { publishSender } from '../../ts/cluster/published.ts';
+import { publishSender } from '../../ts/cluster/publish.ts';
 import { stateOf } from '../../ts/lookup/internal.ts';
 import { toHex } from '../../ts/runtime/index.ts';
 import { fixedKey, names, senderOf } from '../lookup/support.ts';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, it } from 'vitest';
 import { openSender } from '../../ts/cluster/index.ts';
-import { publishSender } from '../../ts/cluster/published.ts';
+import { publishSender } from '../../ts/cluster/publish.ts';
 import { connect, Sender } from '../../ts/index.ts';
 import { serve } from '../../ts/node/index.ts';
 import { overhear, RECORD, unpack } from './shard-fixture.ts';

@@ -9,7 +9,7 @@ import { gunzipSync, gzipSync } from 'node:zlib';
 import { WebSocketServer } from 'ws';
 import { Blobs, readManifest } from '../../ts/cluster/manifest.ts';
 import { withStore } from '../../ts/cluster/open-store.ts';
-import { watchPublished } from '../../ts/cluster/published.ts';
+import { watchPublished } from '../../ts/cluster/follow.ts';
 import { serveShard } from '../../ts/cluster/shard.ts';
 import { shardSecret } from '../../ts/cluster/shard-protocol.ts';
 import { channelPair, connect, dial } from '../../ts/index.ts';

@@ -1,2 +1,2 @@
-export { openSender } from './published.ts';
+export { openSender } from './open-sender.ts';
 export { redisQuotaStore } from './quota.ts';

@@ -3,11 +3,10 @@
 // With `prefixBits`, a range holds whole buckets, and a server keeps only their index in memory.
 // For each bucket the index has two little-endian words: where it ends in the range, and its CRC-32.
 import { crc32 } from 'node:zlib';
-import type { Records } from '../lookup/internal.ts';
-import { type Run, viewOf } from '../runtime/index.ts';
+import { Records, type Settings, strideOf, tuningOf } from '../lookup/internal.ts';
+import { type Run, sharedBytes, viewOf } from '../runtime/index.ts';
 import { mapConcurrently } from './concurrently.ts';
-import type { Range } from './layout.ts';
-import { INDEX_ENTRY_BYTES } from './layout.ts';
+import { INDEX_ENTRY_BYTES, type Range } from './layout.ts';
 import { type Blobs, damaged } from './manifest.ts';
 
 /** The first byte of an OPRF output picks its slice, and a range is a row of slices. */
@@ -44,6 +43,24 @@ export async function putRange(
     await run.breathe();
   }
   return { records: stored, index: await blobs.put([index]) };
+}
+
+export async function loadRecords(
+  blobs: Blobs,
+  settings: Settings,
+  ranges: readonly Range[],
+): Promise<Records> {
+  const segments: Uint8Array[] = [];
+  const stride = strideOf(tuningOf(settings).sealedBytes);
+  const segmentBytes = stride * Math.ceil(2 ** 20 / stride);
+  for await (const bytes of blobs.each(ranges.map((range) => range.records))) {
+    for (let at = 0; at < bytes.length; at += segmentBytes) {
+      const segment = sharedBytes(Math.min(segmentBytes, bytes.length - at));
+      segment.set(bytes.subarray(at, at + segment.length));
+      segments.push(segment);
+    }
+  }
+  return new Records(stride, segments);
 }
 
 /** Each bucket then takes one ranged read. */

@@ -23,11 +23,12 @@ import {
   withRun,
 } from '../runtime/index.ts';
 import { Link, negotiateVersion, protocolError, type Stream } from '../wire/index.ts';
+import { watchManifest } from './follow.ts';
 import { type Manifest, shardedTableOf } from './layout.ts';
 import { Blobs } from './manifest.ts';
 import { withStore } from './open-store.ts';
-import { loadShard, watchManifest } from './published.ts';
 import { MAX_REQUEST_BYTES, Query, Request, Result, shardSecret, VERSIONS } from './shard-protocol.ts';
+import { loadShard } from './shard-tables.ts';
 
 export interface ShardOptions {
   port?: number;

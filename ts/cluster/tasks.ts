@@ -17,8 +17,7 @@ import { type Chunk, decodeChunk } from './chunks.ts';
 import { mapConcurrently } from './concurrently.ts';
 import { type Range, type StoredShard, shardingOf } from './layout.ts';
 import { Blobs } from './manifest.ts';
-import { loadRecords } from './published.ts';
-import { putRange, SLICE_BITS, SLICES } from './ranges.ts';
+import { loadRecords, putRange, SLICE_BITS, SLICES } from './ranges.ts';
 import type { Workspace } from './workspace.ts';
 
 /** What every task of one preparation shares. */

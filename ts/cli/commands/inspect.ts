@@ -52,7 +52,7 @@ export const inspect: CommandSpec<ResultFlags> = {
     const write = await openOutput(flags.out, [location], context);
     context.reporter.progress({ phase: 'loading', done: 0 });
     const sender = (await isPublished(location))
-      ? await (await import('../../cluster/published.ts')).openSender(location)
+      ? await (await import('../../cluster/open-sender.ts')).openSender(location)
       : await loadSender(location === '-' ? (await openInput(location, context)).chunks() : location);
     context.defer(() => sender.close());
     const description = describeSender(sender);

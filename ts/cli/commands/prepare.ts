@@ -23,7 +23,7 @@ async function prepareHere(path: string, flags: Flags, context: Context): Promis
   const { out } = flags;
   const [needless] = context.typedIn(CLUSTER_GROUP);
   if (needless) throw usage(`${needless} needs --redis, and a store for --out.`);
-  const cluster = (await isPublished(out)) ? await import('../../cluster/published.ts') : undefined;
+  const cluster = (await isPublished(out)) ? await import('../../cluster/publish.ts') : undefined;
   if (!cluster) await checkDestination(out, [path]);
   const sender = await createSet(path, flags, context, (entries, options) => Sender.create(entries, options));
   context.defer(() => sender.close());

@@ -92,7 +92,7 @@ async function openSet(
     );
   context.reporter.progress({ phase: 'loading', done: 0 });
   if (!published) return watchSetFile(location);
-  return (await import('../../cluster/published.ts')).watchPublished(location, { shards: flags.shardUrl });
+  return (await import('../../cluster/follow.ts')).watchPublished(location, { shards: flags.shardUrl });
 }
 
 async function serveSet(location: string, flags: Flags, context: Context): Promise<() => Promise<void>> {

@@ -5,6 +5,7 @@ import { expect, it, onTestFinished, vi } from 'vitest';
 import { openSender } from '../../ts/cluster/index.ts';
 import { withStore } from '../../ts/cluster/open-store.ts';
 import { prepareDistributed } from '../../ts/cluster/prepare.ts';
+import { updatePublished } from '../../ts/cluster/update.ts';
 import { startClusterWorker } from '../../ts/cluster/worker.ts';
 import { Sender } from '../../ts/index.ts';
 import { generateKey } from '../../ts/oprf.ts';
@@ -48,6 +49,12 @@ it.each([
   const matches = await ask(published, probe);
   expect(matches).toEqual(await ask(local, probe));
   expect(matches.length > 5).toBe(entries.length > 0);
+
+  const change = { add: ['nobody@example.com'], remove: names(3, 4995) };
+  const counts = await updatePublished(location, (set) => set.update(change, {}));
+  expect(counts).toEqual({ ...(await local.update(change)), size: local.size });
+  const asked = [...probe, ...change.add];
+  expect(await ask(await owned(openSender(location)), asked)).toEqual(await ask(local, asked));
   expect(await withStore(location, (store) => store.list('work'))).toEqual([]);
 });
 

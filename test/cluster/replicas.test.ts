@@ -1,14 +1,15 @@
 import { get } from 'node:https';
 import { expect, it } from 'vitest';
-import { redisQuotaStore } from '../../ts/cluster/index.ts';
+import { openSender, redisQuotaStore } from '../../ts/cluster/index.ts';
 import { publishSender } from '../../ts/cluster/publish.ts';
+import { updatePublished } from '../../ts/cluster/update.ts';
 import { connect, Sender } from '../../ts/index.ts';
 import { blocksOf } from '../docs/pages.ts';
 import { checkCommands } from '../docs/samples.ts';
 import { connectWithSocket, found, names, owned, selfSignedCertificate, serving } from '../node/support.ts';
 import { eventually } from '../support/eventually.ts';
 import { freePorts, startNginx } from './servers.ts';
-import { s3Location, valkey, veilset } from './support.ts';
+import { ask, fileOf, s3Location, valkey, veilset } from './support.ts';
 
 /** The manual's configuration, on free ports. Beside its TLS port it gets a plain one, which `dial` trusts. */
 async function nginxBefore(replicaUrls) {
@@ -89,4 +90,44 @@ it('quotas fail closed while Valkey is down, unless told otherwise, and recover'
 
 it('the commands for scaling print what docs/deploying.md shows', async () => {
   await checkCommands('docs/deploying.md', { REDIS: (await valkey()).url });
+});
+
+it.each([true, false])('updates at once on S3 lose nothing, with Valkey: %s', async (takesTurns) => {
+  const [redis, location] = [takesTurns ? (await valkey()).url : undefined, s3Location()];
+  await publishSender(await owned(Sender.create(['old'])), location);
+  const add = (item) =>
+    updatePublished(location, (set) => set.update({ add: [item], remove: ['old'] }, {}), { redis });
+  await Promise.all(names(6).map(add));
+  const matches = await ask(await owned(openSender(location)), ['old', ...names(6)]);
+  expect(matches.map(({ item }) => item)).toEqual(names(6));
+});
+
+it('replicas behind nginx follow updates and new keys, and fail no query on either carrier', async () => {
+  const location = s3Location();
+  const prepare = async (item) => veilset('prepare', await fileOf(['stays', item]), '--out', location).ended;
+  await prepare('0');
+  const replicas = [0, 1].map(() => veilset('serve', location, '--port', '0', '--http', '--no-quota'));
+  const { url } = await nginxBefore(await Promise.all(replicas.map((replica) => replica.url)));
+  const seen = new Set();
+  const over = new AbortController();
+  const asking = [url, url.replace('ws', 'http')].map(async (address) => {
+    while (!over.signal.aborted) {
+      const client = await connect(address, { cache: false });
+      seen.add((await found(client, ['stays', '0', '1', '2', '3', '4'])).join());
+      await client.close();
+    }
+  });
+  const changes = (async () => {
+    for (const step of [1, 2, 3, 4]) {
+      const files = ['--remove', await fileOf([`${step - 1}`]), '--add', await fileOf([`${step}`])];
+      const { status } = await (step % 2 ? veilset('update', location, ...files).ended : prepare(`${step}`));
+      expect(status).toBe(0);
+      await eventually(() =>
+        expect(replicas.map((replica) => replica.count('"type":"swap"'))).toEqual([step, step]),
+      );
+      await eventually(() => expect(seen).toContain(`stays,${step}`));
+    }
+  })();
+  await Promise.all([changes, ...asking].map((work) => work.finally(() => over.abort())));
+  expect(seen).toEqual(new Set([0, 1, 2, 3, 4].map((step) => `stays,${step}`)));
 });

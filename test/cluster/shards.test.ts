@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
+import { watchPublished } from '../../ts/cluster/follow.ts';
 import { openSender } from '../../ts/cluster/index.ts';
 import { prepareDistributed } from '../../ts/cluster/prepare.ts';
-import { watchPublished } from '../../ts/cluster/follow.ts';
 import { serveShard } from '../../ts/cluster/shard.ts';
 import { startClusterWorker } from '../../ts/cluster/worker.ts';
 import { connect, Sender } from '../../ts/index.ts';

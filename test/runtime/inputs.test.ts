@@ -1,6 +1,6 @@
 // A caller may reuse its lists as soon as a call returns.
 import { expect, test } from 'vitest';
-import { channelPair } from '../../ts/index.ts';
+import { channelPair, connect, Sender } from '../../ts/index.ts';
 import { evaluate, generateKey } from '../../ts/oprf.ts';
 import { intersection, sum } from '../../ts/pair/index.ts';
 
@@ -28,4 +28,20 @@ test('the OPRF keeps a list that is then cleared', async () => {
   const running = evaluate(await generateKey(), items);
   items.length = 0;
   expect(await running).toHaveLength(2049);
+});
+
+test('a sender and a client keep lists that are then cleared', async () => {
+  const cleared = <T>(list: string[], call: (list: string[]) => Promise<T>) => {
+    const running = call(list);
+    list.length = 0;
+    return running;
+  };
+  const sender = await cleared(['ada'], (entries) => Sender.create(entries));
+  await cleared(['alan'], (add) => sender.update({ add }));
+  const [near, far] = channelPair();
+  void sender.answer(far);
+  const client = await connect(near);
+  const { matches } = await cleared(['ada', 'alan', 'grace'], (items) => client.intersect(items));
+  expect(matches.map(({ item }) => item)).toEqual(['ada', 'alan']);
+  for (const open of [client, sender]) await open.close();
 });

@@ -1,6 +1,7 @@
 import { mkdir, open, readdir, readFile, rm, stat } from 'node:fs/promises';
 import { dirname, join, sep } from 'node:path';
 import { fileError, replaceFile, syncDirectory } from '../node/atomic-file.ts';
+import { lockFile } from '../node/file-lock.ts';
 import { bytesOf } from '../runtime/index.ts';
 import type { Span, Store } from './store.ts';
 
@@ -24,6 +25,17 @@ export function directoryStore(root: string): Store {
       await makeDirectory(dirname(path)).catch(failed('write'));
       await replaceFile(path, parts);
     },
+    async replace(name, expected, parts) {
+      const path = join(root, name);
+      const unlock = await lockFile(path);
+      try {
+        if (!(await readFile(path).catch(failed('read'))).equals(expected)) return false;
+        await replaceFile(path, parts);
+        return true;
+      } finally {
+        await unlock();
+      }
+    },
     async list(folder) {
       const names = (await readdir(join(root, folder), { recursive: true }).catch(unlessMissing)) ?? [];
       const objects = [];
@@ -34,6 +46,7 @@ export function directoryStore(root: string): Store {
       }
       return objects;
     },
+    remove: (name) => rm(join(root, name), { force: true }).catch(failed('write')),
     removeFolder: (folder) =>
       rm(join(root, folder), { recursive: true, force: true, maxRetries: 3 }).catch(failed('write')),
     close() {},

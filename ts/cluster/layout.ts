@@ -20,6 +20,8 @@ import { is } from '../runtime/index.ts';
 export interface Blob {
   sha256: string;
   bytes: number;
+  /** An update's blobs have random ends to their names, so that none is the namesake of one that is being deleted. */
+  suffix?: string;
 }
 
 /** The records of one range of OPRF outputs, and with `prefixBits` the index of its buckets. */
@@ -51,10 +53,30 @@ export interface RangedLayout extends Partial<Record<MethodName, ShardedTable>> 
   digest: string;
   key: Blob;
   ranges: Range[];
-  cursor?: string;
 }
 
-export type Manifest = { folder: string; version: string } & (SavedLayout | RangedLayout);
+/** One update's net effect on the version `from`, as sorted records. */
+export interface StoredChange {
+  from: string;
+  removed: Blob[];
+  added: Blob[];
+}
+
+/** What `veilset update` has done since the set was prepared. */
+export interface Updates {
+  count: number;
+  /** The latest ones, oldest first. They lead from the stored set, or from before it, to the manifest's `version`. */
+  changes: StoredChange[];
+  /** How many of those the stored set lacks. */
+  pending: number;
+  /** Blobs that no longer count, but that a replica may still be reading, with the time at which they were dropped. */
+  retired: (Blob & { at: number })[];
+}
+
+export type Manifest = { folder: string; version: string; cursor?: string; updates?: Updates } & (
+  | SavedLayout
+  | RangedLayout
+);
 
 /** What the index of a range holds for each bucket. */
 export const INDEX_ENTRY_BYTES = 8;
@@ -74,7 +96,20 @@ const isHex = (text: unknown, bytes?: number): boolean =>
 const areSome = <T>(list: T[], test: (entry: T) => boolean): boolean =>
   Array.isArray(list) && list.length > 0 && list.every(test);
 
-const isBlob = (blob?: Blob): boolean => isHex(blob?.sha256, 32) && is.integer(0).test(blob?.bytes);
+const areAll = <T>(list: T[], test: (entry: T) => boolean): boolean =>
+  Array.isArray(list) && list.every(test);
+
+const isBlob = (blob?: Blob): boolean =>
+  isHex(blob?.sha256, 32) && is.integer(0).test(blob?.bytes) && isHex(blob?.suffix ?? '00');
+
+const isChange = (change: StoredChange): boolean =>
+  isHex(change?.from, 16) && areAll(change.removed, isBlob) && areAll(change.added, isBlob);
+
+const areUpdates = (updates: Updates): boolean =>
+  is.integer(1).test(updates?.count) &&
+  areAll(updates.changes, isChange) &&
+  is.integer(0, updates.changes.length).test(updates.pending) &&
+  areAll(updates.retired, (blob) => isBlob(blob) && Number.isFinite(blob.at));
 
 const isShard = (shard: StoredShard): boolean =>
   is.integer(1).test(shard?.groups) && areSome(shard.table, isBlob);
@@ -88,7 +123,7 @@ function areSettings(settings: Settings): boolean {
 }
 
 function isRanged(layout: RangedLayout): boolean {
-  const { settings, size, digest, key, ranges, cursor = '' } = layout;
+  const { settings, size, digest, key, ranges } = layout;
   if (!areSettings(settings) || !isHex(digest, 32) || !isBlob(key) || key.bytes !== SCALAR_BYTES)
     return false;
   const { method, prefixBits } = settings;
@@ -111,7 +146,6 @@ function isRanged(layout: RangedLayout): boolean {
   return (
     areSome(ranges, isRange) &&
     size === ranges.reduce((sum, range) => sum + range.records.bytes, 0) / stride &&
-    typeof cursor === 'string' &&
     METHOD_NAMES.every(isTable)
   );
 }
@@ -136,6 +170,8 @@ export function namesUnknownRules(set: Manifest): boolean {
 }
 
 export function isManifest(set: Manifest): boolean {
-  if (!isHex(set.folder, 12) || !isHex(set.version, 16)) return false;
+  const { folder, version, cursor = '', updates } = set;
+  if (!isHex(folder, 12) || !isHex(version, 16) || typeof cursor !== 'string') return false;
+  if (updates !== undefined && !areUpdates(updates)) return false;
   return 'saved' in set ? areSome(set.saved, isBlob) : isRanged(set);
 }

@@ -8,13 +8,14 @@ import { WORK_FOLDER } from './workspace.ts';
 
 const MANIFEST = 'manifest.json';
 const SETS_FOLDER = 'sets';
-const FORMAT = 1;
+/** A set that was never updated stays in format 1. An older release would overlook the updates, so it must refuse them. */
+const FORMAT = 2;
 const READ_AHEAD = 3;
 /** What an unfinished preparation left is removed once it has lain untouched for a week. */
 const ABANDONED_MS = 7 * 24 * 3600 * 1000;
 
 /** `previous` is the folder that this version replaced. */
-type Stored = Manifest & { previous?: string };
+export type Stored = Manifest & { previous?: string };
 
 export const newFolder = (): string => toHex(randomBytes(12));
 
@@ -23,11 +24,16 @@ export class Blobs {
   constructor(
     readonly store: Store,
     readonly folder: string,
+    readonly suffix?: string,
   ) {}
 
   async put(parts: readonly Uint8Array[]): Promise<Blob> {
     const bytes = concatBytes(parts);
-    const blob = { sha256: await sha256(bytes), bytes: bytes.length };
+    const blob = {
+      sha256: await sha256(bytes),
+      bytes: bytes.length,
+      ...(this.suffix && { suffix: this.suffix }),
+    };
     await this.store.put(blobName(this.folder, blob), [bytes]);
     return blob;
   }
@@ -36,6 +42,10 @@ export class Blobs {
     const bytes = await this.store.get(blobName(this.folder, blob));
     if (bytes?.length !== blob.bytes || (await sha256(bytes)) !== blob.sha256) throw damaged(this.store);
     return bytes;
+  }
+
+  remove(blob: Blob): Promise<void> {
+    return this.store.remove(blobName(this.folder, blob));
   }
 
   /** In order, and a few ahead. */
@@ -59,11 +69,17 @@ export class Blobs {
   }
 }
 
-function blobName(folder: string, blob: Blob): string {
-  return `${SETS_FOLDER}/${folder}/${blob.sha256}`;
+export function blobName(folder: string, { sha256, suffix }: Blob): string {
+  return `${SETS_FOLDER}/${folder}/${sha256}${suffix ? `-${suffix}` : ''}`;
 }
 
-function blobsOf(manifest: Manifest): Blob[] {
+/** All that the version needs. */
+export function blobsOf(manifest: Manifest): Blob[] {
+  const changes = manifest.updates?.changes ?? [];
+  return [...storedSetOf(manifest), ...changes.flatMap(({ removed, added }) => [...removed, ...added])];
+}
+
+export function storedSetOf(manifest: Manifest): Blob[] {
   if ('saved' in manifest) return manifest.saved;
   const { key, ranges } = manifest;
   const tables = shardedTableOf(manifest)?.shards.flatMap((shard) => shard.table) ?? [];
@@ -71,29 +87,56 @@ function blobsOf(manifest: Manifest): Blob[] {
 }
 
 export async function readManifest(store: Store): Promise<Stored> {
-  const bytes = await store.get(MANIFEST);
+  return parseManifest(store, await store.get(MANIFEST));
+}
+
+function parseManifest(store: Store, bytes: Uint8Array | undefined): Stored {
   if (!bytes) {
     const advice = 'Check the location, or publish a set with veilset prepare.';
     throw new PsiError('INVALID_INPUT', `No set is published at ${store.location}. ${advice}`);
   }
   const { format, checksum, set } = parseJson(bytes);
-  const isWhole = format === FORMAT && !!set && checksum === checksumOf(set);
-  if ((typeof format === 'number' && format > FORMAT) || (isWhole && namesUnknownRules(set))) {
+  const isWhole = !!set && checksum === checksumOf(set);
+  const latest = isWhole ? formatOf(set) : FORMAT;
+  if ((typeof format === 'number' && format > latest) || (isWhole && namesUnknownRules(set))) {
     throw new PsiError(
       'UNSUPPORTED',
       `The set at ${store.location} comes from a newer release. Upgrade veilset.`,
     );
   }
-  if (!isWhole || !isManifest(set)) throw damaged(store);
+  if (!isWhole || format !== latest || !isManifest(set)) throw damaged(store);
   return set;
 }
 
+function parseIfSound(store: Store, bytes: Uint8Array | undefined): Stored | undefined {
+  try {
+    return parseManifest(store, bytes);
+  } catch (error) {
+    if ((error as PsiError).code === 'UNSUPPORTED') throw error;
+    return undefined;
+  }
+}
+
 /** The published version, unless there is none that can be read. */
-export function currentManifest(store: Store): Promise<Stored | undefined> {
-  return readManifest(store).catch((error: PsiError) => {
-    if (error.code === 'INVALID_INPUT' || error.code === 'CORRUPT') return undefined;
-    throw error;
-  });
+export async function currentManifest(store: Store): Promise<Stored | undefined> {
+  return parseIfSound(store, await store.get(MANIFEST));
+}
+
+/** The published version, and the way to put another in its place. That gives false if someone else was quicker. */
+export async function readForReplacing(store: Store): Promise<[Stored, (next: Stored) => Promise<boolean>]> {
+  const bytes = await store.get(MANIFEST);
+  return [parseManifest(store, bytes), (next) => store.replace(MANIFEST, bytes!, encode(next))];
+}
+
+/** Puts a new set in the place of whatever is there, and gives what that was. */
+async function overwrite(store: Store, manifest: Manifest): Promise<Stored | undefined> {
+  for (;;) {
+    const bytes = await store.get(MANIFEST);
+    const replaced = parseIfSound(store, bytes);
+    const parts = encode({ ...manifest, previous: replaced?.folder });
+    if (!bytes) await store.put(MANIFEST, parts);
+    if (!bytes || (await store.replace(MANIFEST, bytes, parts))) return replaced;
+  }
 }
 
 /** Keeps the version that it replaces, which replicas still serve, and removes the one before that. */
@@ -103,17 +146,14 @@ export async function publish(store: Store, manifest: Manifest): Promise<void> {
   const present = new Set(objects.map(({ name }) => name));
   if (!blobsOf(manifest).every((blob) => present.has(blobName(manifest.folder, blob)))) throw damaged(store);
 
-  const replaced = await currentManifest(store);
-  const set: Stored = { ...manifest, previous: replaced?.folder };
-  const text = JSON.stringify({ format: FORMAT, checksum: checksumOf(set), set });
-  await store.put(MANIFEST, [utf8(`${text}\n`)]);
+  const replaced = await overwrite(store, manifest);
 
   const changed = new Map<string, number>();
   for (const { name, modified } of [...objects, ...(await store.list(WORK_FOLDER))]) {
     const folder = /^(?:sets\/[0-9a-f]{24}|work\/[0-9a-f]{32})(?=\/)/.exec(name)?.[0];
     if (folder) changed.set(folder, Math.max(modified, changed.get(folder) ?? 0));
   }
-  for (const kept of [set.folder, set.previous]) changed.delete(`${SETS_FOLDER}/${kept}`);
+  for (const kept of [manifest.folder, replaced?.folder]) changed.delete(`${SETS_FOLDER}/${kept}`);
   for (const [folder, modified] of changed) {
     const isSuperseded = folder === `${SETS_FOLDER}/${replaced?.previous}`;
     if (isSuperseded || Date.now() - modified > ABANDONED_MS) await store.removeFolder(folder);
@@ -130,6 +170,14 @@ function parseJson(bytes: Uint8Array): { format?: unknown; checksum?: unknown; s
   } catch {
     return {};
   }
+}
+
+function formatOf({ updates }: Stored): number {
+  return updates ? FORMAT : 1;
+}
+
+function encode(set: Stored): Uint8Array[] {
+  return [utf8(`${JSON.stringify({ format: formatOf(set), checksum: checksumOf(set), set })}\n`)];
 }
 
 function checksumOf(set: Stored): string {

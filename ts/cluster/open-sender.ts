@@ -1,6 +1,7 @@
 // Opens a published version as a sender: whole, by buckets on demand, or as a gateway to its shards.
 import { Sender } from '../lookup/index.ts';
 import {
+  holdsRecords,
   METHODS,
   methodsOf,
   senderFromBuckets,
@@ -9,6 +10,7 @@ import {
   tuningOf,
 } from '../lookup/internal.ts';
 import { fromHex, PsiError } from '../runtime/index.ts';
+import { catchUp } from './changes.ts';
 import { type Manifest, type RangedLayout, shardedTableOf, shardingOf } from './layout.ts';
 import { Blobs, damaged, readManifest } from './manifest.ts';
 import { openStore, withStore } from './open-store.ts';
@@ -38,12 +40,16 @@ export async function openVersion(
   const blobs = new Blobs(store, manifest.folder);
   let keepsStore = false;
   try {
-    if ('saved' in manifest) return await Sender.load(blobs.each(manifest.saved));
     const onDemand = await readsOnDemand(manifest);
-    const sender = await openRanged(blobs, manifest, onDemand, shardUrls);
-    if (sender.version !== manifest.version) {
+    const sender = await ('saved' in manifest
+      ? Sender.load(blobs.each(manifest.saved))
+      : openRanged(blobs, manifest, onDemand, shardUrls));
+    try {
+      if (manifest.updates && holdsRecords(sender)) await catchUp(sender, blobs, manifest);
+      if (sender.version !== manifest.version) throw damaged(store);
+    } catch (error) {
       await sender.close();
-      throw damaged(store);
+      throw error;
     }
     keepsStore = onDemand;
     return sender;
@@ -52,7 +58,9 @@ export async function openVersion(
   }
 }
 
-async function readsOnDemand({ settings, ranges }: RangedLayout): Promise<boolean> {
+export async function readsOnDemand(manifest: Manifest): Promise<boolean> {
+  if ('saved' in manifest) return false;
+  const { settings, ranges } = manifest;
   const bytes = ranges.reduce((sum, range) => sum + range.records.bytes, 0);
   const methods = await Promise.all(methodsOf(settings).map((name) => METHODS[name].sender()));
   const isSmall = settings.prefixBits > 0 && bytes / 2 ** settings.prefixBits <= MAX_BUCKET_BYTES;
@@ -61,7 +69,7 @@ async function readsOnDemand({ settings, ranges }: RangedLayout): Promise<boolea
 
 async function openRanged(
   blobs: Blobs,
-  layout: RangedLayout,
+  layout: Manifest & RangedLayout,
   onDemand: boolean,
   shardUrls?: readonly string[],
 ): Promise<Sender> {

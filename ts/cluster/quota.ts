@@ -67,7 +67,7 @@ export function redisQuotaStore(
         );
         return wait === 0 ? { ok: true } : { ok: false, retryAfter: Math.ceil(wait / 1000) };
       } catch (cause) {
-        if (failOpen) return { ok: true };
+        if (failOpen) return { ok: true, error: redisError(url, cause) };
         throw redisError(url, cause);
       }
     },

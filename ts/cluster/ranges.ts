@@ -6,7 +6,7 @@ import { crc32 } from 'node:zlib';
 import { Records, type Settings, strideOf, tuningOf } from '../lookup/internal.ts';
 import { type Run, sharedBytes, viewOf } from '../runtime/index.ts';
 import { mapConcurrently } from './concurrently.ts';
-import { INDEX_ENTRY_BYTES, type Range } from './layout.ts';
+import { type Blob, INDEX_ENTRY_BYTES, type Range } from './layout.ts';
 import { type Blobs, damaged } from './manifest.ts';
 
 /** The first byte of an OPRF output picks its slice, and a range is a row of slices. */
@@ -45,15 +45,25 @@ export async function putRange(
   return { records: stored, index: await blobs.put([index]) };
 }
 
-export async function loadRecords(
+export function loadRecords(blobs: Blobs, settings: Settings, ranges: readonly Range[]): Promise<Records> {
+  return joinRecords(
+    blobs,
+    settings,
+    ranges.map((range) => range.records),
+  );
+}
+
+/** The pieces hold whole records, in order. */
+export async function joinRecords(
   blobs: Blobs,
   settings: Settings,
-  ranges: readonly Range[],
+  pieces: readonly Blob[],
 ): Promise<Records> {
   const segments: Uint8Array[] = [];
   const stride = strideOf(tuningOf(settings).sealedBytes);
   const segmentBytes = stride * Math.ceil(2 ** 20 / stride);
-  for await (const bytes of blobs.each(ranges.map((range) => range.records))) {
+  for await (const bytes of blobs.each(pieces)) {
+    if (bytes.length % stride !== 0) throw damaged(blobs.store);
     for (let at = 0; at < bytes.length; at += segmentBytes) {
       const segment = sharedBytes(Math.min(segmentBytes, bytes.length - at));
       segment.set(bytes.subarray(at, at + segment.length));

@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events';
-import { bytesOf, PsiError } from '../runtime/index.ts';
+import { bytesOf, equalBytes, PsiError } from '../runtime/index.ts';
 import { mapConcurrently } from './concurrently.ts';
 import { loadS3 } from './peers.ts';
 import type { Store } from './store.ts';
@@ -59,6 +59,22 @@ export async function s3Store(Bucket: string, name: string): Promise<Store> {
       const Body = Buffer.concat(parts);
       await client.send(new sdk.PutObjectCommand({ Bucket, Key: prefix + object, Body })).catch(failed);
     },
+    async replace(object, expected, parts) {
+      const Key = prefix + object;
+      const { Body, ETag } = await client.send(new sdk.GetObjectCommand({ Bucket, Key })).catch(failed);
+      if (!equalBytes(await Body!.transformToByteArray().catch(failed), expected)) return false;
+      try {
+        await client.send(
+          new sdk.PutObjectCommand({ Bucket, Key, Body: Buffer.concat(parts), IfMatch: ETag }),
+        );
+      } catch (error) {
+        const status = (error as S3Error).$metadata?.httpStatusCode;
+        if (status === 409 || status === 412) return false;
+        // On a server without conditional writes, only the comparison above protects the object.
+        await (status === 501 ? store.put(object, parts) : failed(error as Error));
+      }
+      return true;
+    },
     async list(folder) {
       const objects = [];
       try {
@@ -75,10 +91,11 @@ export async function s3Store(Bucket: string, name: string): Promise<Store> {
       }
       return objects;
     },
+    async remove(object) {
+      await client.send(new sdk.DeleteObjectCommand({ Bucket, Key: prefix + object })).catch(failed);
+    },
     async removeFolder(folder) {
-      await mapConcurrently(await store.list(folder), ({ name }) =>
-        client.send(new sdk.DeleteObjectCommand({ Bucket, Key: prefix + name })).catch(failed),
-      );
+      await mapConcurrently(await store.list(folder), ({ name }) => store.remove(name));
     },
     close: () => client.destroy(),
   };

@@ -12,8 +12,11 @@ export interface Store {
   get(name: string, span?: Span, signal?: AbortSignal): Promise<Uint8Array | undefined>;
   /** Atomic and durable. */
   put(name: string, parts: readonly Uint8Array[]): Promise<void>;
+  /** Like `put`, but only if the object still holds `expected`. Says whether it did. */
+  replace(name: string, expected: Uint8Array, parts: readonly Uint8Array[]): Promise<boolean>;
   /** Everything below a folder, with the time of its last change. */
   list(folder: string): Promise<{ name: string; modified: number }[]>;
+  remove(name: string): Promise<void>;
   removeFolder(folder: string): Promise<void>;
   close(): void;
 }

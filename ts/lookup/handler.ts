@@ -1,5 +1,6 @@
 import { checkOptions, is, PsiError } from '../runtime/index.ts';
 import type { Sender } from './sender.ts';
+import type { KnownEvent, ServerEvent } from './service/events.ts';
 import { checkQuota, GATE_OPTIONS, type GateOptions, gatekeeper } from './service/gate.ts';
 import { checkLimits, guarded } from './service/host.ts';
 import { type SenderState, stateOf } from './service/state.ts';
@@ -14,7 +15,7 @@ export interface HandlerOptions extends GateOptions<Request> {
   origins?: Origins;
   limits?: Limits;
   /** For logs and metrics. No event holds anything about an item. */
-  onEvent?: (event: { type: string }) => void;
+  onEvent?(event: ServerEvent): void;
 }
 
 /**
@@ -41,12 +42,12 @@ export function handler(
   if (typeof sender !== 'function') stateOf(sender);
   checkQuota(options.quota);
   const limits = checkLimits(options.limits);
-  const onEvent = guarded<{ type: string; during?: string; error?: unknown }>(options.onEvent);
+  const onEvent = guarded<KnownEvent>(options.onEvent);
   const gateFor = gatekeeper(options, onEvent);
   const guard = crossOrigin(options.origins, onEvent);
 
   /** What the application's own code throws is logged, and is no client's business. */
-  async function own<T>(during: string, work: () => T | Promise<T>): Promise<T> {
+  async function own<T>(during: 'authorize' | 'reload', work: () => T | Promise<T>): Promise<T> {
     try {
       return await work();
     } catch (error) {

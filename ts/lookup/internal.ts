@@ -1,6 +1,7 @@
 // For the layers above: serving, saving and distributed preparation. None of this is public.
 import type { Sender } from './sender.ts';
 import { encodeState } from './service/saved-set.ts';
+import { isLocal } from './service/snapshot.ts';
 import { stateOf } from './service/state.ts';
 import type { Settings } from './settings.ts';
 
@@ -8,23 +9,26 @@ export { senderFromBuckets, senderFromRecords, senderFromTables } from './assemb
 export { AUTO, chooseMethod, isMethod, METHOD_NAMES, METHODS, methodsThat } from './methods/index.ts';
 export type { AskShards, Shard, Sharding, ShardRequest, Table } from './methods/method.ts';
 export { checkKey } from './sender.ts';
+export type { KnownEvent, ServerEvent } from './service/events.ts';
 export {
   checkQuota,
   GATE_OPTIONS,
   type Gate,
-  type GateEvent,
   type GateOptions,
   gatekeeper,
 } from './service/gate.ts';
-export { type CheckedLimits, checkLimits, guarded, type Host, type QueryEvent } from './service/host.ts';
+export { type CheckedLimits, checkLimits, guarded, type Host, REFUSALS } from './service/host.ts';
 export * from './service/quota.ts';
+export type { Identity } from './service/snapshot.ts';
 export { stateOf } from './service/state.ts';
+export { type Edit, readEdit, replayChanges, type UpdateLists } from './service/update.ts';
+export { applyChange } from './set/change.ts';
 export { SAVED_SET_MAGIC } from './set/chunks.ts';
 export { draftBatches } from './set/draft.ts';
 export { type EntryBatch, packEntries, type Reading } from './set/entries.ts';
 export { MAX_LABEL_BYTES } from './set/labels.ts';
 export { draftStrideOf, mergeDrafts, sortDrafts } from './set/merge.ts';
-export { Records, strideOf } from './set/records.ts';
+export { type Change, Records, strideOf } from './set/records.ts';
 export { combineDigests, digestRecords } from './set/version.ts';
 export * from './settings.ts';
 export { isSuite, SUITE_NAMES } from './suites/index.ts';
@@ -35,6 +39,11 @@ export * from './transport/origins.ts';
 /** Refuses anything but an open sender. */
 export function assertSender(value: unknown): asserts value is Sender {
   stateOf(value).snapshot;
+}
+
+/** False for a sender that reads its set from a store or from shards. */
+export function holdsRecords(sender: Sender): boolean {
+  return isLocal(stateOf(sender).snapshot);
 }
 
 /** The set as it is when reading starts, as `Sender.load` takes it. */

@@ -10,12 +10,11 @@ import {
   checkLimits,
   crossOrigin,
   type Gate,
-  type GateEvent,
   gatekeeper,
   guarded,
   type Host,
   isLoopbackHost,
-  type QueryEvent,
+  type KnownEvent,
   stateOf,
   whenIdle,
 } from '../lookup/internal.ts';
@@ -26,13 +25,6 @@ import { originCheck } from './origins.ts';
 import { identifyPeer, type Peer, parseProxies } from './peer-address.ts';
 import type { ServeOptions } from './serve-options.ts';
 import { SOCKET_OPTIONS, socketChannel } from './socket-channel.ts';
-
-export type ServerEvent =
-  | QueryEvent
-  | GateEvent
-  | { type: 'connect' | 'disconnect' }
-  | { type: 'swap'; version: string; size: number }
-  | { type: 'error'; during: 'origins' | 'reload'; error: unknown };
 
 const DEFAULT_CONNECTIONS = 1024;
 /** Each message may earn a reply, so a client that sends this many while it reads none is dropped. */
@@ -58,7 +50,7 @@ function isForDevelopment({
 export class Endpoint {
   #sender: Sender;
   readonly #options: ServeOptions;
-  readonly #report: (event: ServerEvent) => void;
+  readonly #report: (event: KnownEvent) => void;
   readonly #host: Omit<Host, 'gate'>;
   readonly #allowsPage: ReturnType<typeof originCheck>;
   readonly #proxies: ReturnType<typeof parseProxies>;
@@ -69,12 +61,17 @@ export class Endpoint {
   readonly #running = new Set<Promise<unknown>>();
   readonly #drain = new AbortController();
 
-  constructor(sender: Sender, options: ServeOptions) {
+  constructor(sender: Sender, options: ServeOptions, others?: Host['others']) {
     const { connections = DEFAULT_CONNECTIONS, ...limits } = options.limits ?? {};
     this.#sender = sender;
     this.#options = options;
-    this.#report = guarded<ServerEvent>(options.onEvent ?? warn);
-    this.#host = { ...checkLimits(limits), current: () => stateOf(this.#sender), onEvent: this.#report };
+    this.#report = guarded<KnownEvent>(options.onEvent ?? warn);
+    this.#host = {
+      ...checkLimits(limits),
+      current: () => stateOf(this.#sender),
+      others,
+      onEvent: this.#report,
+    };
     this.#allowsPage = originCheck(options.origins);
     this.#proxies = parseProxies(options.trustProxy ?? []);
     const [gateFor, spares] = [gatekeeper(options, this.#report), isForDevelopment(options)];
@@ -182,7 +179,7 @@ export class Endpoint {
 }
 
 /** A server without a listener of its own still makes its warnings known. */
-function warn(event: ServerEvent): void {
+function warn(event: KnownEvent): void {
   if (event.type === 'warning') process.emitWarning(event.message, 'VeilsetWarning');
 }
 

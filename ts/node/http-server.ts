@@ -20,6 +20,10 @@ export const HOST: Check = {
 export const GRACE_MS = 30_000;
 /** How long a caller may take to send its request. */
 const REQUEST_TIMEOUT_MS = 10_000;
+/** Load balancers reuse a connection for 60 s. A request that met our closing of it would fail with 502. */
+const KEEP_ALIVE_MS = 75_000;
+/** When a caller that found the server full should try again. */
+const RETRY_SECONDS = 5;
 
 interface Router {
   readonly routes: Map<string, UpgradeHandler>;
@@ -77,7 +81,8 @@ export function routeUpgrades(server: http.Server, path: string, handler: Upgrad
 
 export function refuseUpgrade(socket: Duplex, status: number): void {
   socket.on('error', () => socket.destroy());
-  const head = `HTTP/1.1 ${status} ${http.STATUS_CODES[status]}\r\nConnection: close\r\nContent-Length: 0\r\n\r\n`;
+  const retry = status === 429 ? `Retry-After: ${RETRY_SECONDS}\r\n` : '';
+  const head = `HTTP/1.1 ${status} ${http.STATUS_CODES[status]}\r\n${retry}Connection: close\r\nContent-Length: 0\r\n\r\n`;
   socket.end(head, () => socket.destroy());
 }
 
@@ -109,6 +114,7 @@ function createServer(tls: Tls | undefined): http.Server {
     headersTimeout: REQUEST_TIMEOUT_MS,
     requestTimeout: REQUEST_TIMEOUT_MS,
     connectionsCheckingInterval: REQUEST_TIMEOUT_MS,
+    keepAliveTimeout: KEEP_ALIVE_MS,
   };
   if (!tls) return http.createServer(timeouts);
   try {

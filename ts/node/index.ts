@@ -6,6 +6,7 @@ import type { Relay, RelayOptions } from './relay.ts';
 import type { LookupServer } from './serve.ts';
 import type { ServeOptions } from './serve-options.ts';
 
+export type { ServerEvent } from '../lookup/service/events.ts';
 export type { Quota, QuotaStore } from '../lookup/service/quota.ts';
 export { fileCache } from './file-cache.ts';
 export type { Listener, ListenOptions, LookupServer, Relay, RelayOptions, ServeOptions };

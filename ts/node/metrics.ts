@@ -1,17 +1,36 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
-import type { ServerEvent } from './endpoint.ts';
+import { type KnownEvent, REFUSALS } from '../lookup/internal.ts';
+
+const FAILURES = [
+  'ABORTED',
+  'CONNECTION',
+  'CORRUPT',
+  'INVALID_INPUT',
+  'MISMATCH',
+  'PROTOCOL',
+  'TIMEOUT',
+  'UNSUPPORTED',
+  'VERIFICATION',
+];
+const STEPS = ['authorize', 'origins', 'quota', 'reload'];
 
 export interface Metrics {
   readonly registry: Registry;
-  record(event: ServerEvent): void;
+  record(event: KnownEvent): void;
 }
 
 /** Every label has a few fixed values. None comes from a client. */
 export function createMetrics(setSize: () => number): Metrics {
   const registry = new Registry();
   const registers = [registry];
-  const counter = (name: string, help: string, ...labelNames: string[]): Counter =>
-    new Counter({ name: `veilset_${name}_total`, help, labelNames, registers });
+  const counter = (name: string, help: string): Counter =>
+    new Counter({ name: `veilset_${name}_total`, help, registers });
+  // A series that first appears at 1 shows no increase, so an alert would miss its first event.
+  const counterBy = (label: string, values: readonly string[], name: string, help: string): Counter => {
+    const labelled = new Counter({ name: `veilset_${name}_total`, help, labelNames: [label], registers });
+    for (const value of values) labelled.inc({ [label]: value }, 0);
+    return labelled;
+  };
 
   collectDefaultMetrics({ register: registry });
   registry.registerMetric(
@@ -33,9 +52,9 @@ export function createMetrics(setSize: () => number): Metrics {
   });
   const queries = counter('queries', 'Answered queries.');
   const items = counter('items', 'Items in answered queries.');
-  const refusals = counter('refusals', 'Refused connections and queries.', 'code');
-  const failures = counter('failures', 'Exchanges that broke off.', 'code');
-  const errors = counter('errors', 'Faults on the side of the server.', 'during');
+  const refusals = counterBy('code', REFUSALS, 'refusals', 'Refused connections and queries.');
+  const failures = counterBy('code', FAILURES, 'failures', 'Exchanges that broke off.');
+  const errors = counterBy('during', STEPS, 'errors', 'Faults on the side of the server.');
   const swaps = counter('swaps', 'Changes to a new version of the set.');
 
   return {

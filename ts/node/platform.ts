@@ -1,3 +1,4 @@
+import type { IncomingMessage } from 'node:http';
 import WebSocket from 'ws';
 import { type FilterCache, memoryCache } from '../lookup/index.ts';
 import { type Channel, deferred, ignore, PsiError } from '../runtime/index.ts';
@@ -36,21 +37,22 @@ export const openSocket: OpenSocket = (url, isEncrypted) => {
   };
   socket.once('open', opened.resolve);
   socket.once('close', () => closed.abort());
-  socket.once('unexpected-response', (_, { statusCode, socket: { remoteAddress } }) => {
+  socket.once('unexpected-response', (_, response) => {
     // The agent replays a proxy's refusal on a socket that leads nowhere.
-    if (proxy && !remoteAddress) fail(`the proxy answered HTTP ${statusCode}`);
-    else opened.reject(refusal(url, statusCode));
+    if (proxy && !response.socket.remoteAddress) fail(`the proxy answered HTTP ${response.statusCode}`);
+    else opened.reject(refusal(url, response));
   });
   socket.once('error', (cause: NodeJS.ErrnoException) => fail(cause.code ?? 'no WebSocket there', cause));
   return { channel: socketChannel(socket), opened: opened.promise };
 };
 
-function refusal({ host }: URL, status: number | undefined): PsiError {
+function refusal({ host }: URL, { statusCode: status, headers }: IncomingMessage): PsiError {
   if (status === 401 || status === 403) {
     return new PsiError('UNAUTHORIZED', `${host} refused the connection (HTTP ${status}). Ask its operator.`);
   }
   if (status === 429) {
-    return new PsiError('LIMIT', `${host} has too many connections. Try again later.`);
+    const retryAfter = Number(headers['retry-after']) || undefined;
+    return new PsiError('LIMIT', `${host} has too many connections. Try again later.`, { retryAfter });
   }
   const advice =
     status && status >= 500 ? 'Try again later' : 'Check the path, and that any proxy passes WebSockets';

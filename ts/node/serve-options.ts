@@ -1,6 +1,13 @@
 import type { IncomingMessage, Server } from 'node:http';
 import type { Limits } from '../lookup/index.ts';
-import { checkLimits, checkQuota, GATE_OPTIONS, type GateOptions, ORIGINS } from '../lookup/internal.ts';
+import {
+  checkLimits,
+  checkQuota,
+  GATE_OPTIONS,
+  type GateOptions,
+  ORIGINS,
+  type ServerEvent,
+} from '../lookup/internal.ts';
 import { type Checks, checkOptions, is, PsiError } from '../runtime/index.ts';
 import { HOST, type Tls } from './http-server.ts';
 import type { Origins } from './origins.ts';
@@ -26,7 +33,7 @@ export interface ServeOptions extends GateOptions<IncomingMessage> {
     connections?: number;
   };
   /** For logs and metrics. No event holds anything about an item. */
-  onEvent?: (event: { type: string }) => void;
+  onEvent?(event: ServerEvent): void;
 }
 
 const PEM = is.either(is.string, is.bytes);

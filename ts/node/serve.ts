@@ -1,6 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Sender } from '../lookup/index.ts';
-import { assertSender } from '../lookup/internal.ts';
+import { assertSender, type Host } from '../lookup/internal.ts';
 import { PsiError } from '../runtime/index.ts';
 import { Endpoint } from './endpoint.ts';
 import {
@@ -32,7 +32,7 @@ const LOOKUP_REQUEST_MS = 600_000;
 export async function serve(
   sender: Sender,
   given?: ServeOptions,
-  routes: Routes = (_request, _response, next) => next(),
+  { routes = (_request, _response, next) => next(), others }: { routes?: Routes } & Pick<Host, 'others'> = {},
 ): Promise<LookupServer> {
   assertSender(sender);
   const options = checkServeOptions(given);
@@ -41,7 +41,7 @@ export async function serve(
     const advice = "Mount handler(sender) from 'veilset/http' among its routes.";
     throw new PsiError('INVALID_INPUT', `The option 'http' is not for a shared 'server'. ${advice}`);
   }
-  const endpoint = new Endpoint(sender, options);
+  const endpoint = new Endpoint(sender, options, others);
   const answer = http ? await endpoint.requestListener() : askForUpgrade;
   const server =
     options.server ??

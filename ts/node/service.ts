@@ -1,12 +1,13 @@
 // `serve` as a process runs it: with a health route, metrics, JSON logs and new versions of its set.
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Sender } from '../lookup/index.ts';
-import { ignore, within } from '../runtime/index.ts';
-import type { ServerEvent } from './endpoint.ts';
+import { type KnownEvent, stateOf } from '../lookup/internal.ts';
+import { type Deferred, deferred, ignore, within } from '../runtime/index.ts';
 import { isAtPath, pathOf, startHttpServer, stopHttpServer } from './http-server.ts';
 import { type LogSink, writeLog } from './log.ts';
 import { createMetrics } from './metrics.ts';
 import { describeSet, type Middleware, pageFiles } from './pages.ts';
+import { ReplacedSets } from './replaced-sets.ts';
 import { serve } from './serve.ts';
 import type { ServeOptions } from './serve-options.ts';
 import type { Watch } from './watch.ts';
@@ -27,8 +28,10 @@ export interface Service {
   close(): Promise<void>;
 }
 
-/** Queries of a replaced set are then cut off, so that a slow client cannot hold back later versions. */
-const OLD_QUERIES_MS = 300_000;
+/** How long a request waits for the set that its ticket may be for. Its client waits twice as long. */
+const CATCH_UP_MS = 60_000;
+const CUT_OFF =
+  'A replaced set was closed before its queries had ended, since they were slow or memory was short.';
 
 export async function startService(first: Sender, options: ServiceOptions = {}): Promise<Service> {
   const { log, metricsPort, page, ...serveOptions } = options;
@@ -36,7 +39,7 @@ export async function startService(first: Sender, options: ServiceOptions = {}):
   const metrics = createMetrics(() => sender.size);
   const stopping = new AbortController();
 
-  const onEvent = (event: ServerEvent): void => {
+  const onEvent = (event: KnownEvent): void => {
     metrics.record(event);
     writeLog(log, event);
   };
@@ -60,10 +63,23 @@ export async function startService(first: Sender, options: ServiceOptions = {}):
       }
     };
 
+  const replaced = new ReplacedSets(() => onEvent({ type: 'warning', message: CUT_OFF }));
+  /** Settles when the watcher has next looked for a new version, and loaded any that it found. */
+  let nextCheck: Deferred<void> | undefined;
+
+  /** Another replica may be behind this one, or ahead of it. A check under way may have begun too early, so two count. */
+  async function* others(): AsyncGenerator<ReturnType<typeof stateOf>> {
+    for (const each of [sender, ...replaced.senders()]) yield stateOf(each);
+    for (let checks = 0; nextCheck && checks < 2; checks++) {
+      await within(nextCheck.promise, CATCH_UP_MS / 2, ignore);
+      yield stateOf(sender);
+    }
+  }
+
   const server = await serve(
     sender,
-    { ...serveOptions, onEvent: onEvent as ServeOptions['onEvent'] },
-    routes(metricsPort === undefined),
+    { ...serveOptions, onEvent },
+    { routes: routes(metricsPort === undefined), others },
   );
   const metricsServer =
     metricsPort === undefined
@@ -77,18 +93,22 @@ export async function startService(first: Sender, options: ServiceOptions = {}):
 
   async function swap(next: Sender): Promise<void> {
     if (stopping.signal.aborted) return next.close();
+    if (next === sender) return onEvent({ type: 'swap', version: next.version, size: next.size });
     const old = sender;
     sender = next;
-    await within(server.swap(next), OLD_QUERIES_MS, ignore);
-    await old.close();
+    const idle = server.swap(next);
+    // A query over HTTP is several requests, of which the later ones need the key that the first one met.
+    const awaitsTickets = options.http && old.publicKey !== next.publicKey;
+    replaced.add(old, awaitsTickets ? undefined : idle);
   }
 
   async function close(): Promise<void> {
     stopping.abort();
+    nextCheck?.resolve();
     writeLog(log, { type: 'stopping' });
     if (metricsServer) stopHttpServer(metricsServer);
     await server.close();
-    await sender.close();
+    await Promise.all([sender.close(), replaced.close()]);
     writeLog(log, { type: 'stopped' });
   }
 
@@ -98,7 +118,12 @@ export async function startService(first: Sender, options: ServiceOptions = {}):
     httpUrl: server.httpUrl,
     follow(watch) {
       const onError = (error: unknown): void => onEvent({ type: 'error', during: 'reload', error });
-      watch({ swap, onError, signal: stopping.signal }).catch(ignore);
+      nextCheck = deferred();
+      const onChecked = (): void => {
+        nextCheck?.resolve();
+        if (!stopping.signal.aborted) nextCheck = deferred();
+      };
+      watch({ swap, onError, onChecked, signal: stopping.signal }).catch(ignore);
     },
     close: () => (closed ??= close()),
   };

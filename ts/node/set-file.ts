@@ -1,16 +1,12 @@
 import { createReadStream, realpathSync } from 'node:fs';
-import { realpath, rmdir, stat } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { Sender } from '../lookup/index.ts';
 import { assertSender, encodeSender } from '../lookup/internal.ts';
 import { ignore, PsiError, type Source } from '../runtime/index.ts';
 import { fileError, fileStamp, removeDeadDrafts, replaceFile } from './atomic-file.ts';
+import { lockFile } from './file-lock.ts';
 
 const READ_BYTES = 4 * 2 ** 20;
-/** A holder touches its lock every second. One untouched for this long belongs to a dead process. */
-const LOCK_STALE_MS = 5000;
-const LOCK_RETRY_MS = 100;
 
 /** The latest save of each file that has one under way. */
 const saves = new Map<string, Promise<void>>();
@@ -79,42 +75,6 @@ export async function updateSetFile<T>(
   }
 }
 
-async function lockFile(
-  path: string,
-  { signal, onWait }: { signal?: AbortSignal; onWait?: () => void },
-): Promise<() => Promise<void>> {
-  // Loaded late, because it installs signal handlers.
-  const { default: lockfile } = await import('proper-lockfile');
-  // One of them would end the process at a file size limit, where Node only fails the write.
-  process.off('SIGXFSZ', ignore).on('SIGXFSZ', ignore);
-  const target = await realpath(path).catch((error) => Promise.reject(fileError(error, 'read', path)));
-  const removeIfUntouched = lockWatcher(`${target}.lock`);
-  for (let attempt = 0; ; attempt++) {
-    throwIfAborted(signal);
-    try {
-      // A lost lock needs no action here: the stamp decides whether the save may go ahead.
-      const settings = { stale: LOCK_STALE_MS, update: 1000, onCompromised: () => {} };
-      const release = await lockfile.lock(target, settings);
-      return () => release().catch(() => {});
-    } catch (error) {
-      if ((error as NodeJS.ErrnoException).code !== 'ELOCKED') throw fileError(error, 'write', path);
-    }
-    if (attempt === 0) onWait?.();
-    await removeIfUntouched();
-    await sleep(LOCK_RETRY_MS * (1 + Math.random()));
-  }
-}
-
-/** A lock dated in the future never looks old, so a waiter also times by its own clock how long the date stands still. */
-function lockWatcher(lock: string): () => Promise<void> {
-  let seen: { date: number | undefined; since: number } | undefined;
-  return async () => {
-    const date = (await stat(lock).catch(ignore))?.mtimeMs;
-    if (!seen || seen.date !== date) seen = { date, since: performance.now() };
-    else if (performance.now() - seen.since > LOCK_STALE_MS) await rmdir(lock).catch(ignore);
-  };
-}
-
 async function* readChunks(path: string): AsyncGenerator<Uint8Array> {
   try {
     yield* createReadStream(path, { highWaterMark: READ_BYTES });
@@ -126,11 +86,4 @@ async function* readChunks(path: string): AsyncGenerator<Uint8Array> {
 function checkPath(path: unknown): void {
   if (typeof path === 'string' && path !== '' && !path.includes('\0')) return;
   throw new PsiError('INVALID_INPUT', 'The path of a saved set must be a file name, as a string.');
-}
-
-function throwIfAborted(signal: AbortSignal | undefined): void {
-  if (!signal?.aborted) return;
-  throw new PsiError('ABORTED', 'The update was aborted, and the file is unchanged.', {
-    cause: signal.reason,
-  });
 }

@@ -5,8 +5,11 @@ import { loadSender } from './set-file.ts';
 
 /** Hands over each new version until `signal` aborts. A failure leaves the old one in service. */
 export type Watch<Loaded = Sender> = (follower: {
+  /** `next` is the one in service, if that has been brought up to date in place. */
   swap(next: Loaded): Promise<void>;
   onError(error: unknown): void;
+  /** After each look for a new version, whatever came of it. */
+  onChecked?(): void;
   signal: AbortSignal;
 }) => Promise<void>;
 
@@ -18,7 +21,8 @@ export interface Watched<Loaded = Sender> {
 interface SetOrigin<Loaded> {
   /** Cheap, and different for each version. */
   stamp(): Promise<string>;
-  load(): Promise<Loaded>;
+  /** It may bring the one in service up to date, and return that. */
+  load(inService?: Loaded): Promise<Loaded>;
   intervalMs: number;
 }
 
@@ -33,7 +37,8 @@ export async function watchSet<Loaded>(origin: SetOrigin<Loaded>): Promise<Watch
   // The stamp comes first: a version that lands during a load is then seen as new.
   let served = await origin.stamp();
   const sender = await origin.load();
-  const watch: Watch<Loaded> = async ({ swap, onError, signal }) => {
+  const watch: Watch<Loaded> = async ({ swap, onError, onChecked, signal }) => {
+    let inService = sender;
     let failure: { stamp: string | undefined; wait: number; retryAt: number } | undefined;
     while (await sleep(origin.intervalMs, true, { signal, ref: false }).catch(() => false)) {
       let stamp: string | undefined;
@@ -42,7 +47,9 @@ export async function watchSet<Loaded>(origin: SetOrigin<Loaded>): Promise<Watch
       try {
         stamp = await origin.stamp();
         if (stamp === served || isBackingOff()) continue;
-        await swap(await origin.load());
+        const next = await origin.load(inService);
+        await swap(next);
+        inService = next;
         served = stamp;
         failure = undefined;
       } catch (error) {
@@ -50,6 +57,8 @@ export async function watchSet<Loaded>(origin: SetOrigin<Loaded>): Promise<Watch
         const wait = Math.min(2 * (failure?.wait ?? origin.intervalMs), MAX_RETRY_MS);
         failure = { stamp, wait, retryAt: performance.now() + wait };
         onError(error);
+      } finally {
+        onChecked?.();
       }
     }
   };

@@ -1,5 +1,6 @@
 // Who a caller is, and what it may spend.
 import { type Checks, checkOptions, is, PsiError } from '../../runtime/index.ts';
+import type { KnownEvent } from './events.ts';
 import { DEFAULT_QUOTA, memoryQuotaStore, type Quota, type QuotaStore } from './quota.ts';
 
 export interface GateOptions<Request> {
@@ -28,9 +29,6 @@ export interface Peer {
   /** It is counted, but the default quota does not refuse it. */
   readonly isSpared?: boolean;
 }
-
-export type GateEvent =
-  { type: 'error'; during: 'authorize' | 'quota'; error: unknown } | { type: 'warning'; message: string };
 
 const STORE_RETRY_SECONDS = 5;
 /** The second allowance, in quotas. It covers retries, and bounds what replaying a ticket can gain. */
@@ -61,7 +59,7 @@ export function checkQuota(quota: GateOptions<unknown>['quota']): void {
 /** Makes the gate of each connection or request. All of them share one quota. */
 export function gatekeeper<Request>(
   { authorize, quota }: GateOptions<Request>,
-  report: (event: GateEvent) => void,
+  report: (event: KnownEvent) => void,
 ): (request: Request, peer: Peer) => Gate {
   const { store = memoryQuotaStore(), ...allowance } = quota || { ...DEFAULT_QUOTA, store: undefined };
   const laterItems = Math.min(allowance.items * LATER_QUOTAS * LATER_UNITS, Number.MAX_SAFE_INTEGER);
@@ -82,7 +80,8 @@ export function gatekeeper<Request>(
   async function take(id: string, items: number, of: Quota): Promise<number | undefined> {
     if (quota === false || items === 0) return undefined;
     try {
-      const { ok, retryAfter = of.seconds } = await store.take(id, items, of);
+      const { ok, retryAfter = of.seconds, error } = await store.take(id, items, of);
+      if (error !== undefined) report({ type: 'error', during: 'quota', error });
       return ok === true ? undefined : retryAfter;
     } catch (error) {
       report({ type: 'error', during: 'quota', error });

@@ -2,18 +2,20 @@
 import { checkOptions, ignore, is, MAX_DELAY_MS, PsiError, type PsiErrorCode } from '../../runtime/index.ts';
 import { MAX_QUERY_ITEMS } from '../protocol.ts';
 import type { Limits } from '../types.ts';
+import type { KnownEvent } from './events.ts';
 import type { Gate } from './gate.ts';
 import type { SenderState } from './state.ts';
-
-export type QueryEvent =
-  | { type: 'query'; method: string; items: number; ms: number }
-  | { type: 'refused' | 'failed'; code: PsiErrorCode };
 
 export interface Host extends CheckedLimits {
   /** Read for each query or request, so that a swap drops nobody. */
   current(): SenderState | Promise<SenderState>;
+  /**
+   * For a ticket that the current set's key did not issue, as when replicas move to a new key one by one: the sets
+   * that this server has just replaced, and then any that it is about to serve.
+   */
+  others?(): AsyncIterable<SenderState>;
   readonly gate: Gate;
-  onEvent(event: QueryEvent): void;
+  onEvent(event: KnownEvent): void;
 }
 
 export interface CheckedLimits {
@@ -35,7 +37,7 @@ export function checkLimits(limits: Limits | undefined): CheckedLimits {
   };
 }
 
-export function failureEvent(error: unknown): QueryEvent {
+export function failureEvent(error: unknown): KnownEvent {
   const code = error instanceof PsiError ? error.code : 'CONNECTION';
   return { type: REFUSALS.includes(code) ? 'refused' : 'failed', code };
 }

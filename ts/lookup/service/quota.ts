@@ -5,8 +5,15 @@ export interface Quota {
 }
 
 export interface QuotaStore {
-  /** Spends `items` of the quota of `id`, all or none, atomically. */
-  take(id: string, items: number, quota: Quota): Promise<{ ok: boolean; retryAfter?: number }>;
+  /**
+   * Spends `items` of the quota of `id`, all or none, atomically. A store that lets a query pass
+   * without having counted it gives the reason as `error`, which `onEvent` then hears.
+   */
+  take(
+    id: string,
+    items: number,
+    quota: Quota,
+  ): Promise<{ ok: boolean; retryAfter?: number; error?: unknown }>;
 }
 
 export const DEFAULT_QUOTA: Quota = { items: 1_000_000, seconds: 3600 };

@@ -1,6 +1,6 @@
 // Over HTTP, a ticket shows any replica that a query's first call has paid. Replicas share the set's key, so
 // they can check each other's tickets, and a new key voids them all.
-import { concatBytes, PsiError, utf8 } from '../../runtime/index.ts';
+import { concatBytes, utf8 } from '../../runtime/index.ts';
 import { field, message, type ValueOf } from '../../wire/index.ts';
 
 const LIFE_SECONDS = 15 * 60;
@@ -39,17 +39,12 @@ export class Tickets {
     return concatBytes([body, new Uint8Array(mac)]);
   }
 
-  /** Throws `MISMATCH`, on which an honest client starts its query again. */
-  async check(ticket: Uint8Array | undefined, scope: TicketScope): Promise<PaidQuery> {
-    if (ticket) {
-      const [body, mac] = [ticket.subarray(0, -MAC_BYTES), ticket.slice(-MAC_BYTES)];
-      const isOurs = await crypto.subtle.verify('HMAC', await this.#key, mac, signed(body, scope));
-      const paid = isOurs ? Paid.decode(body) : undefined;
-      if (paid && paid.expires > now()) return paid;
-    }
-    throw new PsiError(
-      'MISMATCH',
-      "The query's ticket has expired, or is for another key. All replicas must serve the set with one key.",
-    );
+  /** Undefined unless this key issued the ticket, for this scope, and it has not expired. */
+  async read(ticket: Uint8Array | undefined, scope: TicketScope): Promise<PaidQuery | undefined> {
+    if (!ticket) return undefined;
+    const [body, mac] = [ticket.subarray(0, -MAC_BYTES), ticket.slice(-MAC_BYTES)];
+    const isOurs = await crypto.subtle.verify('HMAC', await this.#key, mac, signed(body, scope));
+    const paid = isOurs ? Paid.decode(body) : undefined;
+    return paid && paid.expires > now() ? paid : undefined;
   }
 }

@@ -1,12 +1,22 @@
 // The sender's side of one HTTP request: which call it is, whether it is paid for, and its turn.
 import { abortable, PsiError, withRun } from '../../runtime/index.ts';
 import { drive, negotiateVersion, protocolError } from '../../wire/index.ts';
-import { CALL_VERSIONS, Describe, Evaluate, HEADER, PROOF_ITEMS, Retrieve } from '../protocol.ts';
+import {
+  CALL_VERSIONS,
+  Describe,
+  Evaluate,
+  type EvaluateCall,
+  HEADER,
+  PROOF_ITEMS,
+  Retrieve,
+  type RetrieveCall,
+} from '../protocol.ts';
 import { processAdmission } from '../service/admission.ts';
 import { type Call, Calls } from '../service/calls.ts';
 import type { Caller } from '../service/gate.ts';
 import type { Host } from '../service/host.ts';
 import type { SenderState } from '../service/state.ts';
+import type { PaidQuery } from '../service/ticket.ts';
 import { type BodyConversation, MAX_BODY_BYTES } from './http-body.ts';
 
 /** Servers read about this far ahead of their handlers. */
@@ -41,9 +51,43 @@ export class HttpCall {
   /** False if the request suits no table here. The reply then describes those that there are. */
   async answerPost(): Promise<boolean> {
     const tag = await this.body.nextTag();
-    if (tag === Retrieve.tag) return this.#retrieve();
-    await (tag === Evaluate.tag ? this.#evaluate() : this.#describe());
+    if (tag === Retrieve.tag) {
+      const header = await this.body.receive(Retrieve, HEADER);
+      return this.#withTicket(header, (call, paid) => call.#retrieve(header, paid));
+    }
+    if (tag === Evaluate.tag) {
+      const header = await this.body.receive(Evaluate, HEADER);
+      await (header.ticket
+        ? this.#withTicket(header, (call, paid) => call.#evaluate(header, paid))
+        : this.#evaluate(header));
+    } else await this.#describe();
     return true;
+  }
+
+  /** A query's later call goes to the set whose key issued its ticket, since its ids are worthless under another. */
+  async #withTicket<T>(
+    header: EvaluateCall | RetrieveCall,
+    answer: (call: HttpCall, paid: PaidQuery) => Promise<T>,
+  ): Promise<T> {
+    const { host, caller, body } = this;
+    negotiateVersion(CALL_VERSIONS, header.versions);
+    const read = (state: SenderState): Promise<PaidQuery | undefined> =>
+      state.tickets.read(header.ticket, { name: caller.name, method: header.method });
+    const paid = await read(this.state);
+    if (paid) return answer(this, paid);
+    for await (const other of host.others?.() ?? []) {
+      this.signal.throwIfAborted();
+      const paidThere = await read(other);
+      if (!paidThere || other.closed) continue;
+      return other.tasks.run([this.signal], (signal) =>
+        answer(new HttpCall(host, caller, other, body, signal), paidThere),
+      );
+    }
+    // On this code, an honest client starts its query again.
+    throw new PsiError(
+      'MISMATCH',
+      "The query's ticket has expired, or is for another key. All replicas must serve the set with one key.",
+    );
   }
 
   async #describe(): Promise<void> {
@@ -52,15 +96,12 @@ export class HttpCall {
     await drive(this.body, this.#calls.describe());
   }
 
-  async #evaluate(): Promise<void> {
+  async #evaluate(header: EvaluateCall, paid?: PaidQuery): Promise<void> {
     const { host, caller, state } = this;
-    const header = await this.body.receive(Evaluate, HEADER);
     const { method, items, evaluations, count } = header;
     const call = this.#calls.evaluate(header, host.queryItems);
     if (count > PROOF_ITEMS) throw tooLarge();
-    const scope = { name: caller.name, method };
-    if (header.ticket) {
-      const paid = await state.tickets.check(header.ticket, scope);
+    if (paid) {
       if (count > paid.evaluations - PROOF_ITEMS) throw unpaid();
       return this.#run(call, () => caller.payLater(Math.max(1, count)));
     }
@@ -68,16 +109,14 @@ export class HttpCall {
     const ticket =
       this.#calls.isHeld(header) && count === evaluations
         ? undefined
-        : await state.tickets.issue({ items, evaluations }, scope);
+        : await state.tickets.issue({ items, evaluations }, { name: caller.name, method });
     await this.#run(call, () => caller.pay(call.cost), ticket);
     host.onEvent({ type: 'query', method, items, ms: performance.now() - started });
   }
 
-  async #retrieve(): Promise<boolean> {
-    const { caller, state } = this;
-    const header = await this.body.receive(Retrieve, HEADER);
+  async #retrieve(header: RetrieveCall, paid: PaidQuery): Promise<boolean> {
+    const { caller } = this;
     const { table } = this.#calls.offered(header);
-    const paid = await state.tickets.check(header.ticket, { name: caller.name, method: header.method });
     if (header.items > paid.items) throw unpaid();
     const call = this.#calls.retrieve(header, MAX_BODY_BYTES);
     if (!call) {

@@ -10,6 +10,13 @@ export function bitAt(bits: Uint8Array, index: number): boolean {
   return ((bits[index >> 3] >> (index & 7)) & 1) === 1;
 }
 
+/** From a list of zeros and ones. */
+export function packBits(bits: ArrayLike<number>): Uint8Array {
+  const packed = new Uint8Array(bytesForBits(bits.length));
+  for (let at = 0; at < bits.length; at++) packed[at >> 3] |= bits[at] << (at & 7);
+  return packed;
+}
+
 export function countBits(bits: Uint8Array): number {
   let count = 0;
   for (const byte of bits) {

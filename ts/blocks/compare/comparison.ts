@@ -8,7 +8,7 @@
 import { compareReadTable, compareWriteTable } from '#kernels/compare';
 import { concatBytes, Pipeline, type Run } from '../../runtime/index.ts';
 import { expect, message, type Role, send } from '../../wire/index.ts';
-import { bytesForBits } from '../bits.ts';
+import { packBits } from '../bits.ts';
 import { splitPlanes } from '../gates/index.ts';
 import {
   drawChosen,
@@ -66,12 +66,6 @@ const totalBits = (tests: readonly Test[]): number => tests.reduce((total, { bit
 
 const digitPads = (pads: Uint8Array, { firstBit, bits }: Link): Uint8Array =>
   pads.subarray(firstBit * PAD_BYTES, (firstBit + bits) * PAD_BYTES);
-
-function packBits(bits: readonly number[]): Uint8Array {
-  const packed = new Uint8Array(bytesForBits(bits.length));
-  for (const [at, bit] of bits.entries()) packed[at >> 3] |= bit << (at & 7);
-  return packed;
-}
 
 const joinCarries = (run: Run, shares: readonly Uint8Array[], links: readonly Link[]): Uint8Array =>
   run.secret(concatBytes(links.map(({ test }) => shares[test])));

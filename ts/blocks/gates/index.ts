@@ -1,2 +1,3 @@
 export { allOf, anyOf, type Gates, gatesOfReceiver, gatesOfSender } from './gates.ts';
 export { splitPlanes } from './planes.ts';
+export { runningOr } from './running-or.ts';

@@ -15,4 +15,5 @@ export {
   transferCost,
   WEAK_SILENT,
 } from './kinds.ts';
+export { reverseReceiver, reverseSender } from './reversed.ts';
 export type { Drawn, OtReceiver, OtSender, Pads } from './source.ts';

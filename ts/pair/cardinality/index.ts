@@ -8,6 +8,7 @@ import {
   reportCount,
   sendCharacteristic,
 } from '../characteristic/index.ts';
+import { OPPRF, opprf, receiveExactTotals, sendExactTotals } from '../opprf/index.ts';
 import {
   defineOperation,
   known,
@@ -18,14 +19,21 @@ import {
 } from '../session/index.ts';
 
 async function* sender(session: Session): Role<Outcome<{ count?: number }>> {
-  yield* sendCharacteristic(session, session.keys.digests);
+  if (session.method === OPPRF) yield* sendExactTotals(session, []);
+  else yield* sendCharacteristic(session, session.keys.digests);
   return known(session.mutual ? { count: yield* learnCount(session) } : {});
 }
 
-async function* receiver(session: Session): Role<Outcome<{ count: number }>> {
+async function* receiveCount(session: Session): Role<Outcome<number>> {
+  if (session.method === OPPRF) return known((yield* receiveExactTotals(session, [])).count);
   const characteristic = yield* deferCharacteristic(session, session.keys.digests);
-  if (!session.mutual) return async () => ({ count: countBits(await characteristic()) });
-  const count = countBits(await characteristic());
+  return async () => countBits(await characteristic());
+}
+
+async function* receiver(session: Session): Role<Outcome<{ count: number }>> {
+  const counted = yield* receiveCount(session);
+  if (!session.mutual) return async () => ({ count: await counted() });
+  const count = await counted();
   yield* reportCount(count);
   return known({ count });
 }
@@ -33,7 +41,7 @@ async function* receiver(session: Session): Role<Outcome<{ count: number }>> {
 /** The receiver learns how many keys the sides share, but not which. With `mutual`, so does the sender. */
 export const cardinality: Operation<PairOptions, { count?: number }, PairOptions, { count: number }> =
   /* @__PURE__ */ defineOperation(
-    { name: 'cardinality', methods: CHARACTERISTIC_METHODS, allowsMutual: true },
+    { name: 'cardinality', methods: { ...CHARACTERISTIC_METHODS, opprf }, allowsMutual: true },
     { role: sender },
     { role: receiver },
   );

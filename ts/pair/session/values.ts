@@ -1,5 +1,6 @@
 import { NONE } from '../../blocks/bins/index.ts';
 import { describeType } from '../../blocks/keys/index.ts';
+import type { WideValues } from '../../blocks/wide-integers.ts';
 import { type Checks, copyOfList, is, PsiError, type Run } from '../../runtime/index.ts';
 import { MAX_KEYS } from './key-set.ts';
 import type { KeySet, Terms, ValueOptions } from './types.ts';
@@ -28,10 +29,7 @@ export interface Column extends ColumnTerms {
   readonly values: BigInt64Array;
 }
 
-export interface WideColumn extends Column {
-  /** Present where repeats were added: a key's exact total is its value plus 2^64 times its carry. */
-  readonly carries?: Int32Array;
-}
+export type WideColumn = Column & WideValues;
 
 function invalid(message: string, index?: number): PsiError {
   return new PsiError('INVALID_INPUT', message, { index });
@@ -133,12 +131,7 @@ function refuseRepeats({ numbers, count, skipped }: KeySet): void {
   );
 }
 
-function combine(
-  run: Run,
-  keys: KeySet,
-  given: BigInt64Array,
-  repeats?: Repeats,
-): Pick<WideColumn, 'values' | 'carries'> {
+function combine(run: Run, keys: KeySet, given: BigInt64Array, repeats?: Repeats): WideValues {
   if (keys.count === given.length) return { values: given };
   const values = run.secret(new BigInt64Array(keys.count));
   const carries = run.secret(new Int32Array(keys.count));

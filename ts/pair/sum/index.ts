@@ -1,4 +1,5 @@
 // The sums of the sender's values over the intersection (Garimella et al. 2021, Figure 11), modulo 2^128.
+// The method 'opprf' has its own way, in ../opprf.
 //
 // The figure's r_i are the OTs' own pads, so each row needs one correction. They do not add up to zero,
 // and the sender sends their total instead.
@@ -12,7 +13,8 @@ import {
   sendCorrections,
   type Transfers,
 } from '../../blocks/random-ot/index.ts';
-import { PsiError, type Run, viewOf } from '../../runtime/index.ts';
+import { readWide, WIDE_BYTES, wideRows, writeWide } from '../../blocks/wide-integers.ts';
+import { PsiError, type Run } from '../../runtime/index.ts';
 import { expect, message, type Role, send } from '../../wire/index.ts';
 import {
   CHARACTERISTIC_METHODS,
@@ -21,6 +23,7 @@ import {
   reportCount,
   sendCharacteristic,
 } from '../characteristic/index.ts';
+import { type ExactTotals, OPPRF, opprf, receiveExactTotals, sendExactTotals } from '../opprf/index.ts';
 import {
   type ColumnTerms,
   checkValues,
@@ -43,8 +46,6 @@ import {
 const PadTotals = message.raw('sum.pad-totals');
 const Sums = message.raw('sum.sums');
 
-const SUM_BYTES = 16;
-
 export interface SumResult {
   count: number;
   /** In each column's smallest unit. */
@@ -55,35 +56,7 @@ export interface SumResult {
 type SumSession = Session<ColumnTerms[]>;
 
 function transfersOf({ senderSize, agreed: columns }: SumSession): Transfers {
-  return { phase: 'summing', count: senderSize, bytes: SUM_BYTES * columns.length };
-}
-
-/** The values of some keys as rows of signed 128-bit integers. */
-function wideRows(columns: readonly WideColumn[], numbers: Uint32Array): Int32Array {
-  const rows = new Int32Array(4 * columns.length * numbers.length);
-  columns.forEach(({ values, carries }, column) => {
-    const words = new Int32Array(values.buffer);
-    numbers.forEach((number, row) => {
-      const at = 4 * (row * columns.length + column);
-      rows[at] = words[2 * number];
-      rows[at + 1] = words[2 * number + 1];
-      rows[at + 2] = (rows[at + 1] >> 31) + (carries?.[number] ?? 0);
-      rows[at + 3] = rows[at + 2] >> 31;
-    });
-  });
-  return rows;
-}
-
-function readSums(bytes: Uint8Array): bigint[] {
-  const view = viewOf(bytes);
-  return Array.from({ length: bytes.length / SUM_BYTES }, (_, column) => {
-    const at = SUM_BYTES * column;
-    return (view.getBigInt64(at + 8, true) << 64n) + view.getBigUint64(at, true);
-  });
-}
-
-function writeSums(sums: readonly bigint[]): Uint8Array {
-  return new Uint8Array(BigInt64Array.from(sums.flatMap((sum) => [sum, sum >> 64n])).buffer);
+  return { phase: 'summing', count: senderSize, bytes: WIDE_BYTES * columns.length };
 }
 
 function resultOf(columns: readonly ColumnTerms[], count: number, sums: readonly bigint[]): SumResult {
@@ -91,7 +64,7 @@ function resultOf(columns: readonly ColumnTerms[], count: number, sums: readonly
   return { count, sums: named, decimals: decimalsOf(columns) };
 }
 
-async function* sender(session: SumSession, columns: WideColumn[]): Role<Outcome<Partial<SumResult>>> {
+async function* sendByCharacteristic(session: SumSession, columns: WideColumn[]): Role {
   const { run } = session;
   const transfers = transfersOf(session);
   const order = yield* sendCharacteristic(session, session.keys.digests);
@@ -106,13 +79,9 @@ async function* sender(session: SumSession, columns: WideColumn[]): Role<Outcome
     return corrections;
   });
   yield* send(PadTotals, await totals.read());
-
-  if (!session.mutual) return known({});
-  const count = yield* learnCount(session);
-  return known(resultOf(columns, count, readSums(yield* expect(Sums, { exactly: transfers.bytes }))));
 }
 
-async function* receiver(session: SumSession): Role<Outcome<SumResult>> {
+async function* receiveByCharacteristic(session: SumSession): Role<ExactTotals> {
   const { run, senderSize, agreed: columns } = session;
   const transfers = transfersOf(session);
   const characteristic = yield* receiveCharacteristic(session, session.keys.digests);
@@ -122,13 +91,27 @@ async function* receiver(session: SumSession): Role<Outcome<SumResult>> {
   yield* receiveCorrections(run, ots, transfers, characteristic, ({ count }, choices, pads, corrections) =>
     sumCollect(run, { choices, pads, corrections, count, columns: columns.length, totals }),
   );
-  const pads = readSums(yield* expect(PadTotals, { exactly: transfers.bytes }));
-  const sums = readSums(await totals.read()).map((total, column) => BigInt.asIntN(128, total - pads[column]));
+  const pads = readWide(yield* expect(PadTotals, { exactly: transfers.bytes }));
+  const sums = readWide(await totals.read()).map((total, column) => BigInt.asIntN(128, total - pads[column]));
+  return { count: countBits(characteristic), sums };
+}
 
-  const count = countBits(characteristic);
-  if (session.mutual) {
+async function* sender(session: SumSession, columns: WideColumn[]): Role<Outcome<Partial<SumResult>>> {
+  yield* (session.method === OPPRF ? sendExactTotals : sendByCharacteristic)(session, columns);
+  if (!session.mutual) return known({});
+  const count = yield* learnCount(session);
+  const sums = readWide(yield* expect(Sums, { exactly: WIDE_BYTES * columns.length }));
+  return known(resultOf(columns, count, sums));
+}
+
+async function* receiver(session: SumSession): Role<Outcome<SumResult>> {
+  const { method, mutual, agreed: columns } = session;
+  const { count, sums } = yield* method === OPPRF
+    ? receiveExactTotals(session, columns)
+    : receiveByCharacteristic(session);
+  if (mutual) {
     yield* reportCount(count);
-    yield* send(Sums, writeSums(sums));
+    yield* send(Sums, writeWide(sums));
   }
   return known(resultOf(columns, count, sums));
 }
@@ -161,7 +144,7 @@ export const sum: Operation<
   SumResult,
   ColumnTerms[]
 >(
-  { name: 'sum', methods: CHARACTERISTIC_METHODS, allowsMutual: true, agree },
+  { name: 'sum', methods: { ...CHARACTERISTIC_METHODS, opprf }, allowsMutual: true, agree },
   { options: VALUE_OPTIONS, check: checkValues, prepare, terms: columnTerms, role: sender },
   { role: receiver },
 );

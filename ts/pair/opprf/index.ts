@@ -1,0 +1,57 @@
+// The method 'opprf', which is all of `totals`, and one way to run `cardinality` and `sum`.
+import type { Role } from '../../wire/index.ts';
+import type { ColumnTerms, Method, Plan, Session, Sizes, WideColumn } from '../session/index.ts';
+import { costOf, type Layout, MAX_KEYS, signedBytes } from './layout.ts';
+import type { Figures } from './release.ts';
+
+export { costOf, type Layout, MAX_KEYS, signedBytes } from './layout.ts';
+export type { SenderInput } from './roles.ts';
+
+export type ExactTotals = Required<Figures>;
+
+export const OPPRF = 'opprf';
+
+/** A side brings at most 2^26 values, and repeats may add all of them up. */
+const INPUT_BITS = 26;
+
+export const loadRoles = (): Promise<typeof import('./roles.ts')> => import('./roles.ts');
+
+/** The bytes that hold any sum of a column without a clamp. */
+export const unclampedBytes = ({ bits }: ColumnTerms): number => Math.ceil((bits + INPUT_BITS) / 8);
+
+function exactLayout({ senderSize, receiverSize }: Sizes, columns: readonly ColumnTerms[]): Layout {
+  return {
+    lists: [{ senderSize, receiverSize }],
+    ofRecords: false,
+    countBytes: signedBytes(BigInt(senderSize)),
+    sumBytes: columns.map(unclampedBytes),
+    hideCount: false,
+    minCount: 0,
+  };
+}
+
+/** The cost leaves the sums out, as that of the other methods does. */
+export const opprf: Method<unknown> = {
+  maxItems: MAX_KEYS,
+  cost: (plan: Plan<unknown>) => costOf(exactLayout(plan, []), plan.bandwidth),
+};
+
+/** The exact count and sums over a session's bare keys. */
+export async function* sendExactTotals(session: Session<unknown>, columns: readonly WideColumn[]): Role {
+  const { digests, count: rows } = session.keys;
+  yield* (await loadRoles()).sender(session, exactLayout(session, columns), {
+    digests: [digests],
+    rows,
+    columns,
+  });
+}
+
+export async function* receiveExactTotals(
+  session: Session<unknown>,
+  columns: readonly ColumnTerms[],
+): Role<ExactTotals> {
+  const figures = yield* (await loadRoles()).receiver(session, exactLayout(session, columns), [
+    session.keys.digests,
+  ]);
+  return (await figures()) as ExactTotals;
+}

@@ -13,7 +13,16 @@ import { channelPair, connect, type Sender } from '../../ts/index.ts';
 import { queryBytes } from '../../ts/lookup/methods/fhe/plan.ts';
 import { asShard, fheSharding } from '../../ts/lookup/methods/fhe/sharding.ts';
 import * as platform from '../../ts/node/platform.ts';
-import { cardinality, intersection, predicate, privateId, shares, sum, union } from '../../ts/pair/index.ts';
+import {
+  cardinality,
+  intersection,
+  predicate,
+  privateId,
+  shares,
+  sum,
+  totals,
+  union,
+} from '../../ts/pair/index.ts';
 import { METHODS, NAMED_ONLY } from '../../ts/pair/intersection/methods.ts';
 import { withRun } from '../../ts/runtime/index.ts';
 import { dialWith } from '../../ts/wire/dial.ts';
@@ -141,6 +150,17 @@ export const PAIRINGS: Table = {
   ...byMethod(Object.keys({ ...METHODS, ...NAMED_ONLY }), (method) => ({
     intersection: pairing(intersection, { method, mutual: true }),
   })),
+  'totals of records, under a threshold and with noise': () => {
+    const options = { normalize: { a: 'none' }, announcedSize: 2, maxPeerItems: 100 };
+    const records = names(2).map((name) => ({ a: name }));
+    const terms = { ...valuesFor(2), minCount: 1, noise: { epsilon: 1, clamp: { spend: [0, 9] } } };
+    return {
+      parties: [
+        (channel) => totals.send(channel, records, { ...options, ...terms }),
+        (channel) => totals.receive(channel, records, options),
+      ],
+    };
+  },
   'intersection of labelled records': () => {
     const options = { method: 'voprf', normalize: { a: 'none', b: 'none' }, maxPeerItems: 100 };
     const records = names(2).map((name) => ({ a: name, b: name }));

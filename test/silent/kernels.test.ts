@@ -113,6 +113,7 @@ describe.each([INSTANCE, WEAK_INSTANCE])('a secret of 2^$secretBits places', ({ 
     [24, 1],
     [1, 8],
     [11, 16],
+    [12, 16],
     [7, 72],
     [5, 128],
     [6, 136],

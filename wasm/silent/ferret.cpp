@@ -105,10 +105,14 @@ class Expansion {
     if (bits_ == unhashed) {
       for (u32 leaf = 0; leaf < part.leaves(); ++leaf) rows_of(block_bytes)(leaf, leaves[leaf].words);
     } else if (bits_ == 1) {
-      hash_each.operator()<4>(
+      hash_each.operator()<1>(
           [&](u32 leaf, const u32x4* pads) { put_nibble(pads[0], leaf, out + part.first / 8); });
-    } else if (bits_ == 16) {
-      hash_each.operator()<4>(rows_of(2));
+    } else if (bits_ == 16 && part.count % 4 == 0) {
+      hash_each.operator()<1>([&](u32 leaf, const u32x4* pads) {
+        const auto bytes = (lanes::u8x16)pads[0];
+        store(out + 2 * (part.first + 4 * leaf),
+              __builtin_shufflevector(bytes, bytes, 0, 1, 4, 5, 8, 9, 12, 13));
+      });
     } else if (bits_ == 64) {
       hash_each.operator()<4>(rows_of(8));
     } else {

@@ -1,34 +1,17 @@
 // The method 'opprf', which is all of `totals`, and one way to run `cardinality` and `sum`.
 import type { Role } from '../../wire/index.ts';
-import type { ColumnTerms, Method, Plan, Session, Sizes, WideColumn } from '../session/index.ts';
-import { costOf, type Layout, MAX_KEYS, signedBytes } from './layout.ts';
+import type { ColumnTerms, Method, Plan, Session, WideColumn } from '../session/index.ts';
+import { costOf, exactLayout, MAX_KEYS } from './layout.ts';
 import type { Figures } from './release.ts';
 
-export { costOf, type Layout, MAX_KEYS, signedBytes } from './layout.ts';
+export { costOf, type Layout, MAX_KEYS, signedBytes, unclampedBytes } from './layout.ts';
 export type { SenderInput } from './roles.ts';
 
 export type ExactTotals = Required<Figures>;
 
 export const OPPRF = 'opprf';
 
-/** A side brings at most 2^26 values, and repeats may add all of them up. */
-const INPUT_BITS = 26;
-
 export const loadRoles = (): Promise<typeof import('./roles.ts')> => import('./roles.ts');
-
-/** The bytes that hold any sum of a column without a clamp. */
-export const unclampedBytes = ({ bits }: ColumnTerms): number => Math.ceil((bits + INPUT_BITS) / 8);
-
-function exactLayout({ senderSize, receiverSize }: Sizes, columns: readonly ColumnTerms[]): Layout {
-  return {
-    lists: [{ senderSize, receiverSize }],
-    ofRecords: false,
-    countBytes: signedBytes(BigInt(senderSize)),
-    sumBytes: columns.map(unclampedBytes),
-    hideCount: false,
-    minCount: 0,
-  };
-}
 
 /** The cost leaves the sums out, as that of the other methods does. */
 export const opprf: Method<unknown> = {

@@ -5,13 +5,15 @@ import { storeShape, WAYS } from '../../blocks/okvs/index.ts';
 import { prtyOprfCost } from '../../blocks/prty/index.ts';
 import { transferCost } from '../../blocks/random-ot/index.ts';
 import { switchCount } from '../../blocks/switching/index.ts';
-import { eitherIsEmpty, type Sizes } from '../session/index.ts';
+import { type ColumnTerms, eitherIsEmpty, type Sizes } from '../session/index.ts';
 
 /** The most keys of either side, over all kinds. */
 export const MAX_KEYS = 2 ** 24;
 
 /** A run finds a false match with probability at most 2^-40. The bound of its noise rests on this too. */
 const STATISTICAL_BITS = 40;
+/** A side brings at most 2^26 values, and repeats may add all of them up. */
+const INPUT_BITS = 26;
 export const DIGIT_BITS = 4;
 const TABLE_BITS = 15;
 /** Joining a record's flags takes at most four AND gates a key, each of two OTs. */
@@ -44,6 +46,21 @@ const sumOf = (numbers: readonly number[]): number => numbers.reduce((total, eac
 
 /** The fewest bytes that hold every integer from -bound to bound. */
 export const signedBytes = (bound: bigint): number => Math.ceil((bound.toString(2).length + 1) / 8);
+
+/** The bytes that hold any sum of a column without a clamp. */
+export const unclampedBytes = ({ bits }: ColumnTerms): number => Math.ceil((bits + INPUT_BITS) / 8);
+
+/** An exact count and sums over bare keys. */
+export function exactLayout({ senderSize, receiverSize }: Sizes, columns: readonly ColumnTerms[]): Layout {
+  return {
+    lists: [{ senderSize, receiverSize }],
+    ofRecords: false,
+    countBytes: signedBytes(BigInt(senderSize)),
+    sumBytes: columns.map(unclampedBytes),
+    hideCount: false,
+    minCount: 0,
+  };
+}
 
 /** The width of each shared figure: the count, if there is one, and then the sums. */
 export const figureBytes = ({ countBytes, sumBytes }: Layout): number[] =>

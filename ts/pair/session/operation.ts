@@ -45,7 +45,24 @@ function optionChecks<Agreed>(spec: OperationSpec<Agreed>): Checks {
     bandwidth: is.positive,
     mutual: allowsMutual ? is.boolean : refused,
     maxPeerItems: is.integer(0),
+    onTerms: is.function,
   };
+}
+
+async function showTerms<Agreed>({ spec, options }: Party<Agreed>, session: Session<Agreed>): Promise<void> {
+  const { method, security, senderSize, receiverSize, mutual, agreed } = session;
+  try {
+    await options.onTerms?.({
+      method,
+      security,
+      senderSize,
+      receiverSize,
+      mutual,
+      ...spec.describe?.(agreed),
+    });
+  } catch (error) {
+    throw keepLocal(error);
+  }
 }
 
 async function openSession<Options extends PairOptions, Input, Agreed>(
@@ -70,7 +87,9 @@ async function openSession<Options extends PairOptions, Input, Agreed>(
   const method = greeted.candidates[plan.method];
   const { seconds } = method.cost(plan);
   stream.patienceMs = usualPatience + SLOWDOWN * 1000 * seconds;
-  return [{ ...plan, run, security: method.security ?? 'semi-honest', seed: greeted.seed, keys }, input];
+  const session = { ...plan, run, security: method.security ?? 'semi-honest', seed: greeted.seed, keys };
+  await showTerms(party, session);
+  return [session, input];
 }
 
 function defineCall<Options extends PairOptions, Input, Result, Agreed>(

@@ -31,6 +31,39 @@ export interface PairOptions extends RunOptions {
   mutual?: boolean;
   /** The most distinct keys that the peer may bring (default 2^24). */
   maxPeerItems?: number;
+  /**
+   * Gets the run's public terms once both sides have announced theirs, and before any key is used. The run waits
+   * for a promise, though not for longer than the peer's patience. To refuse the terms, throw.
+   */
+  onTerms?: (terms: PairTerms) => unknown;
+}
+
+/** The noise in a result of `totals`. */
+export interface NoiseTerms {
+  epsilon: number;
+  /** The standard deviation of each sum, in its column's smallest unit. */
+  deviation: Record<string, number>;
+  /** That of the count, unless it is hidden. */
+  countDeviation?: number;
+}
+
+/** What the sender of `totals` releases. `sum` has only `decimals`. */
+export interface ReleaseTerms {
+  /** The columns that are added up, each with its decimals. */
+  decimals?: Record<string, number>;
+  hideCount?: boolean;
+  minCount?: number;
+  /** The clamps are in their columns' smallest units. */
+  noise?: NoiseTerms & { clamp: Record<string, readonly [bigint, bigint]> };
+}
+
+/** What both sides know of a run before it starts. The sizes count distinct keys of all kinds, and any padding. */
+export interface PairTerms extends ReleaseTerms {
+  method: string;
+  security: Security;
+  senderSize: number;
+  receiverSize: number;
+  mutual: boolean;
 }
 
 export interface ValueOptions {
@@ -143,6 +176,8 @@ export interface OperationSpec<Agreed = undefined> {
   readonly allowsMutual?: boolean;
   /** Whether `normalize` may name kinds of key, so that each input is a record. */
   readonly allowsKinds?: boolean;
+  /** What `onTerms` shows of the agreement. */
+  describe?(agreed: Agreed): ReleaseTerms;
   /** What the run needs and this method lacks, if anything, in words such as 'labels'. */
   lacking?(method: string, plan: Plan<Agreed>): string | undefined;
   /**

@@ -144,7 +144,13 @@ export const sum: Operation<
   SumResult,
   ColumnTerms[]
 >(
-  { name: 'sum', methods: { ...CHARACTERISTIC_METHODS, opprf }, allowsMutual: true, agree },
+  {
+    name: 'sum',
+    methods: { ...CHARACTERISTIC_METHODS, opprf },
+    allowsMutual: true,
+    agree,
+    describe: (columns) => ({ decimals: decimalsOf(columns) }),
+  },
   { options: VALUE_OPTIONS, check: checkValues, prepare, terms: columnTerms, role: sender },
   { role: receiver },
 );

@@ -2,6 +2,7 @@
 import { range } from './blocks/group/batches.ts';
 import { ELEMENT_BYTES } from './blocks/group/index.ts';
 import { blaming, checkList, copyKey, packElements, packItems, unpackInto } from './blocks/oprf/arguments.ts';
+import { type Items, OUTPUT_BYTES } from './blocks/oprf/items.ts';
 import * as oprf from './blocks/oprf/protocol.ts';
 import { type Item, PsiError, withRun } from './runtime/index.ts';
 
@@ -20,7 +21,7 @@ export function evaluate(key: Uint8Array, items: readonly Item[]): Promise<Uint8
         run,
         outputs,
         run.secret(await oprf.evaluate(run, 'base', secret, group)),
-        oprf.OUTPUT_BYTES,
+        OUTPUT_BYTES,
       );
     }
     return outputs;
@@ -61,7 +62,7 @@ export function blindEvaluate(key: Uint8Array, blinded: readonly Uint8Array[]): 
 }
 
 interface BlindedGroup {
-  readonly items: oprf.Items;
+  readonly items: Items;
   readonly blinds: Uint8Array;
   /** The position of the group's first item. */
   readonly first: number;
@@ -82,7 +83,7 @@ function finalize(
     const outputs: Uint8Array[] = [];
     for (const { items, blinds, first } of groups) {
       const work = oprf.finalize(run, items, blinds, range(elements, first, first + items.count));
-      await unpackInto(run, outputs, run.secret(await blaming('evaluated', first, work)), oprf.OUTPUT_BYTES);
+      await unpackInto(run, outputs, run.secret(await blaming('evaluated', first, work)), OUTPUT_BYTES);
     }
     return outputs;
   });

@@ -1,4 +1,4 @@
-// The built curve kernels as text, to instrument them or to plant a leak, and a way to run the result.
+// The built kernels of a curve as text, to instrument them or to plant a leak, and a way to run the result.
 import { readFileSync } from 'node:fs';
 import loadWabt from 'wabt';
 import { bytesOf, type Kernel } from '../../ts/runtime/index.ts';
@@ -16,9 +16,11 @@ const features = {
 };
 
 /** One instruction a line. */
-export function disassemble(build: Build): string {
-  const binary = readFileSync(new URL(`../../wasm/dist/curve.${build}.wasm`, import.meta.url));
-  return wabt.readWasm(binary, features).toText({ foldExprs: false, inlineExport: false });
+export function disassemble(build: Build, module: 'curve' | 'fourq' = 'curve'): string {
+  const binary = readFileSync(new URL(`../../wasm/dist/${module}.${build}.wasm`, import.meta.url));
+  return wabt
+    .readWasm(binary, { ...features, readDebugNames: true })
+    .toText({ foldExprs: false, inlineExport: false });
 }
 
 const append = (text: string, definitions: string): string =>
@@ -38,6 +40,26 @@ export function plantLeak(text: string, kind: keyof typeof LEAKS): string {
   const body = ['local.get 2', ...LEAKS[kind], 'local.get 0', 'local.get 1', 'local.get 2', 'v128.bitselect'];
   const leaky = `(func $leaky (param v128 v128 v128) (result v128)\n  ${body.join('\n  ')})`;
   return append(text.replaceAll('v128.bitselect', 'call $leaky'), leaky);
+}
+
+/** Makes a table of blinds read at an address that depends on the digit. The results stay the same. */
+export function plantTableLeak(text: string): string {
+  const leaky = `(func $leaky (param v128 v128) (result v128)
+    local.get 1
+    i8x16.extract_lane_u 0
+    i32.load
+    drop
+    local.get 0
+    local.get 1
+    i8x16.swizzle)`;
+  return append(text.replaceAll('i8x16.swizzle', 'call $leaky'), leaky);
+}
+
+/** Makes the look-up in tables of one type of entry also read at its index, the function's third parameter. */
+export function plantLookUpLeak(text: string, entry: string): string {
+  const start = new RegExp(`^  \\(func \\$${entry}_edwards::look_up.*\\n    \\(local .*\\n`, 'm');
+  if (!start.test(text)) throw new Error(`No look-up of ${entry}`);
+  return text.replace(start, '$&    local.get 2\n    i32x4.extract_lane 0\n    i32.load\n    drop\n');
 }
 
 /** Runs before an instruction, to note the operands that could affect its time. */
@@ -103,4 +125,20 @@ export function instantiate(text: string, build: Build): Instance {
       return () => (exports[kernel] as (...values: number[]) => unknown)(...values);
     },
   };
+}
+
+/** How many different paths an instrumented kernel takes on these arguments. None may make it fail. */
+export function distinctTraces(
+  instance: Instance,
+  kernel: Pick<Kernel<never>, 'declaration'>,
+  cases: Parameters<Instance['prepare']>[1][],
+): number {
+  const trace = instance.exports.trace as WebAssembly.Global;
+  const traces = cases.map((args) => {
+    trace.value = 0n;
+    if (instance.prepare(kernel, args)() || trace.value === 0n)
+      throw new Error('The kernel failed, or left no trace');
+    return trace.value;
+  });
+  return new Set(traces).size;
 }

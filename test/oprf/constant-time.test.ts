@@ -1,9 +1,10 @@
 // Runs the built kernels on different secrets, and compares every branch taken and every address touched.
 import { describe, expect, test } from 'vitest';
 import * as curve from '#kernels/curve';
-import { concatBytes, loadSodium, utf8 } from '../../ts/runtime/index.ts';
+import * as group from '../../ts/blocks/group/index.ts';
+import { concatBytes, loadSodium, utf8, withRun } from '../../ts/runtime/index.ts';
 import { seededBytes } from '../support/random.ts';
-import { disassemble, type Instance, instantiate, instrument, plantLeak } from './binary.ts';
+import { disassemble, distinctTraces, instantiate, instrument, plantLeak, plantTableLeak } from './binary.ts';
 import { encode, L, seededScalar, times } from './numbers.ts';
 
 const sodium = await loadSodium();
@@ -34,8 +35,12 @@ const SECRETS = [
 ];
 
 /** Every argument that any of the kernels takes. */
-function argumentsFor({ scalars, others, items, elements, addends }: ReturnType<typeof secrets>) {
+async function argumentsFor({ scalars, others, items, elements, addends }: ReturnType<typeof secrets>) {
+  const built = await withRun({}, (run) => curve.curveTable(run, { base: addends }));
+  if (!built.ok) throw new Error('No table');
   return {
+    ...{ base: addends, generatorTable: built.table, keyTable: built.table },
+    points: await withRun({}, (run) => group.decode(run, elements)),
     ...{ tag, tagBytes: tag.length, count: COUNT, first: 0, step: 1, subtract: 1, width: 32 },
     ...{ bytes: items, offsets, digests: items },
     ...{ scalars, blinds: scalars, nonce: scalars, weights: scalars, key: others, challenge: others },
@@ -46,23 +51,14 @@ function argumentsFor({ scalars, others, items, elements, addends }: ReturnType<
 
 const { default: _, curveVartimeSum, ...SECRET_KERNELS } = curve;
 
-function distinctTraces(instance: Instance, kernel: Parameters<Instance['prepare']>[0]) {
-  const trace = instance.exports.trace as WebAssembly.Global;
-  const traces = SECRETS.map((secret) => {
-    trace.value = 0n;
-    expect(instance.prepare(kernel, argumentsFor(secret))() ?? 0).toBe(0);
-    return trace.value;
-  });
-  expect(traces).not.toContain(0n);
-  return new Set(traces).size;
-}
+const CASES = await Promise.all(SECRETS.map(argumentsFor));
 
 describe.each(['plain', 'threads'] as const)('the %s build', (build) => {
   const text = disassemble(build);
   const instance = instantiate(instrument(text), build);
 
   test.each(Object.entries(SECRET_KERNELS))('%s takes one path for all secrets', (_name, kernel) => {
-    expect(distinctTraces(instance, kernel)).toBe(1);
+    expect(distinctTraces(instance, kernel, CASES)).toBe(1);
   });
 
   test('has no division or floating point, whose time varies, and no i64x2.mul, which is slow', () => {
@@ -71,11 +67,18 @@ describe.each(['plain', 'threads'] as const)('the %s build', (build) => {
   });
 
   test('the check catches the sum that is meant to take variable time', () => {
-    expect(distinctTraces(instance, curveVartimeSum)).toBe(SECRETS.length);
+    expect(distinctTraces(instance, curveVartimeSum, CASES)).toBe(SECRETS.length);
   });
 });
 
 test.each(['branch', 'address'] as const)('the check catches a planted secret %s', (kind) => {
   const leaky = instantiate(instrument(plantLeak(disassemble('plain'), kind)), 'plain');
-  expect(distinctTraces(leaky, curve.curveMultiply)).toBeGreaterThan(SECRETS.length / 2);
+  for (const kernel of [curve.curveMultiply, curve.curveOprfAddBlind, curve.curveOprfSubtractBlind])
+    expect(distinctTraces(leaky, kernel, CASES)).toBeGreaterThan(SECRETS.length / 2);
+});
+
+test('the check catches a table that is read at the digit of a blind', () => {
+  const leaky = instantiate(instrument(plantTableLeak(disassemble('plain'))), 'plain');
+  for (const kernel of [curve.curveOprfAddBlind, curve.curveOprfSubtractBlind])
+    expect(distinctTraces(leaky, kernel, CASES)).toBeGreaterThan(SECRETS.length / 2);
 });

@@ -100,16 +100,21 @@ test.each([
   );
 });
 
-test('a weighted sum equals libsodium', async () => {
+test('a weighted sum equals libsodium, at sizes that take each width of window', async () => {
   const weights = [...EDGE_SCALARS, ...scalars].slice(0, points.length);
+  const sumOf = (elements: Uint8Array, factors: Uint8Array) =>
+    go(async (run) => group.vartimeSum(run, await group.decode(run, elements), factors));
   let expected = product(weights[0], points[0]);
   for (let count = 1; count < points.length; count++) {
-    if (count < 10 || count % 71 === 0) {
-      expect(await go((run) => group.vartimeSum(run, first(points, count), first(weights, count)))).toEqual(
-        expected,
-      );
-    }
+    if (count < 10 || count % 23 === 0)
+      expect(await sumOf(first(points, count), first(weights, count))).toEqual(expected);
     expected = sodium.crypto_core_ristretto255_add(expected, product(weights[count], points[count]));
+  }
+  for (const copies of [2, 3, 6, 15]) {
+    const repeated = (list: Uint8Array[]) => concatBytes(times(copies, () => list).flat());
+    expect(await sumOf(repeated(points), repeated(weights))).toEqual(
+      product(encode(BigInt(copies)), expected),
+    );
   }
 });
 
@@ -136,10 +141,7 @@ describe('decoding', () => {
       await expect(go((run) => group.multiply(run, elements, scalars[0]))).rejects.toMatchObject(refusal);
       await expect(go((run) => group.add(run, good, elements))).rejects.toMatchObject(refusal);
       await expect(go((run) => group.subtract(run, elements, good))).rejects.toMatchObject(refusal);
-      if (index > 4) continue;
-      await expect(go((run) => group.vartimeSum(run, elements, first(scalars, 5)))).rejects.toMatchObject(
-        refusal,
-      );
+      await expect(go((run) => group.decode(run, elements))).rejects.toMatchObject(refusal);
     }
   });
 

@@ -8,24 +8,7 @@ constexpr int window_bits = 4;
 constexpr int window_count = 63;
 constexpr int largest_digit = 8;
 
-using Multiples = Addend[largest_digit + 1];
-
-// Reads every entry, whatever the digits are.
-[[gnu::noinline]] Addend look_up(const Multiples& multiples, v128_t sizes) {
-  Mask chosen[largest_digit + 1];
-  for (int size = 0; size <= largest_digit; size++)
-    chosen[size] = wasm_i32x4_eq(sizes, wasm_i32x4_splat(size));
-  Addend out;
-#pragma nounroll
-  for (u32 i = 0; i < sizeof(Addend) / sizeof(v128_t); i++) {
-    v128_t found = wasm_i32x4_splat(0);
-    for (int size = 0; size <= largest_digit; size++) {
-      found |= reinterpret_cast<const v128_t*>(&multiples[size])[i] & chosen[size];
-    }
-    reinterpret_cast<v128_t*>(&out)[i] = found;
-  }
-  return out;
-}
+using Multiples = edwards::Addend<Curve>[largest_digit + 1];
 
 // The halves of four scalars, in signed digits.
 class SignedDigits {
@@ -44,7 +27,7 @@ class SignedDigits {
     }
   }
 
-  Addend multiple(const Multiples& multiples, int window) const {
+  edwards::Addend<Curve> multiple(const Multiples& multiples, int window) const {
     const v128_t nibbles = wasm_u32x4_shr(wasm_v128_load(words_[window / 8]), window % 8 * window_bits) & 15;
     const v128_t digits = nibbles - (window < window_count - 1 ? 8 : 0);
     return negate_if(wasm_i32x4_shr(digits, 31) ^ wasm_v128_load(negative_),
@@ -56,31 +39,7 @@ class SignedDigits {
   u32 negative_[lane_count];
 };
 
-// A doubling does not read t, so an addition before one can leave it stale.
-[[gnu::noinline]] void add(Point& sum, const Addend& addend, bool needs_t) {
-  const auto [y_plus_x, y_minus_x] = plus_minus(sum.y, sum.x);
-  const auto [h, e] = plus_minus(y_plus_x * addend.y_plus_x, y_minus_x * addend.y_minus_x);
-  const auto [g, f] = plus_minus(sum.z * addend.two_z, sum.t * addend.two_dt);
-  multiply(sum.x, e, f);
-  multiply(sum.y, g, h);
-  multiply(sum.z, f, g);
-  if (needs_t) multiply(sum.t, e, h);
-}
-
 }  // namespace
-
-Point identity() { return {zero, one, one, zero}; }
-
-[[gnu::noinline]] Addend to_addend(const Point& point) {
-  return {point.y + point.x, point.y - point.x, point.z + point.z, point.t * two_d};
-}
-
-[[gnu::noinline]] Addend negate_if(Mask mask, const Addend& addend) {
-  return {select(mask, addend.y_minus_x, addend.y_plus_x), select(mask, addend.y_plus_x, addend.y_minus_x),
-          addend.two_z, negate_if(mask, addend.two_dt)};
-}
-
-void add_to(Point& sum, const Addend& addend) { add(sum, addend, true); }
 
 [[gnu::noinline]] void double_times(Point& point, int times) {
   while (times-- > 0) {
@@ -97,7 +56,7 @@ void add_to(Point& sum, const Addend& addend) { add(sum, addend, true); }
 
 Point multiply_by_halves(const Point& point, const Scalar* const (&scalars)[lane_count]) {
   Multiples multiples;
-  multiples[0] = to_addend(identity());
+  multiples[0] = to_addend(Point::identity());
   multiples[1] = to_addend(point);
   Point sum = point;
 #pragma nounroll
@@ -106,9 +65,9 @@ Point multiply_by_halves(const Point& point, const Scalar* const (&scalars)[lane
     multiples[size] = to_addend(sum);
   }
   const SignedDigits digits(scalars);
-  sum = identity();
+  sum = Point::identity();
   for (int window = window_count - 1; window >= 0; window--) {
-    add(sum, digits.multiple(multiples, window), window == 0);
+    add_to(sum, digits.multiple(multiples, window), window == 0);
     if (window > 0) double_times(sum, window_bits);
   }
   return sum;

@@ -1,29 +1,27 @@
-// Points of edwards25519, four at a time. The formulas are complete: no case needs a branch.
-// Hisil, Wong, Carter and Dawson 2008, sections 3.1 and 3.3, with a = -1.
+// Points of edwards25519, four at a time.
 #pragma once
 
+#include "common/edwards.hpp"
 #include "curve/field.hpp"
 #include "curve/scalar.hpp"
 
 namespace curve {
 
-// Extended coordinates: the point (x / z, y / z), with t = x y / z.
-struct Point {
-  Fe x, y, z, t;
+using edwards::element_bytes, edwards::item_of_lane;
+
+struct Curve {
+  using Fe = curve::Fe;
+  using Sum = Field<2>;
+  using Scalar = curve::Scalar;
+  static constexpr u32 scalar_bits = 253;
+  static constexpr const Fe &zero = curve::zero, &one = curve::one, &d = curve::d, &two_d = curve::two_d;
+  static constexpr Fe half{"3ffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffff7"};
 };
 
-// A point made ready for being added many times.
-struct Addend {
-  Field<2> y_plus_x, y_minus_x, two_z;
-  Fe two_dt;
-};
+using Point = edwards::Point<Curve>;
+using Kept = edwards::Kept<Curve>;
 
-Point identity();
-Addend to_addend(const Point& point);
-Addend negate_if(Mask mask, const Addend& addend);
-
-// Eight products.
-void add_to(Point& sum, const Addend& addend);
+// Hisil, Wong, Carter and Dawson 2008, section 3.3.
 // Four squarings and three products each time, and one more product at the end.
 void double_times(Point& point, int times);
 

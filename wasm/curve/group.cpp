@@ -1,6 +1,8 @@
 // Kernels for the group and its scalars. Those that decode fail with the index of the first bad element.
 #include "curve/group.hpp"
 
+#include "common/weighted-sum.hpp"
+
 using namespace curve;
 
 namespace {
@@ -23,13 +25,23 @@ KERNEL Status curve_check(IN(element_bytes) const u8* element) {
   return decode(point, element, 0, 1);
 }
 
+KERNEL Status curve_decode(IN(count * element_bytes) const u8* elements, u32 count, OUT(count) Kept* out) {
+  for (u32 first = 0; first < count; first += lane_count) {
+    Point point;
+    if (const Status status = decode(point, elements, first, count, out); status != Status::ok) return status;
+  }
+  return Status::ok;
+}
+
 KERNEL Status curve_multiply(IN(count * element_bytes) const u8* elements, u32 count,
-                             SECRET IN(step == 0 ? 1 : count) const Scalar* scalars, u32 step, OUT(count * element_bytes) u8* out) {
+                             SECRET IN(step == 0 ? 1 : count) const Scalar* scalars, u32 step, OUT(count * element_bytes) u8* out,
+                             OPTIONAL OUT(count) Kept* kept) {
   ASSERT(step <= 1);
   Multiplier multiplier(scalars, step, count, out);
   for (u32 first = 0; first < count; first += lane_count) {
     Point point;
-    if (const Status status = decode(point, elements, first, count); status != Status::ok) return status;
+    if (const Status status = decode(point, elements, first, count, kept); status != Status::ok)
+      return status;
     multiplier.push(point);
   }
   return Status::ok;
@@ -46,6 +58,13 @@ KERNEL Status curve_add(IN(count * element_bytes) const u8* left,
     encode(sum, out, first, count);
   }
   return Status::ok;
+}
+
+// The sum of each point times its weight. Its time depends on the weights, which must be public.
+KERNEL void curve_vartime_sum(IN(count) const Kept* points, IN(count) const Scalar* weights,
+                              u32 count, OUT(element_bytes) u8* out) {
+  using Sum = edwards::WeightedSum<Curve, scalar_bytes>;
+  encode(Sum::of(points, reinterpret_cast<const u8*>(weights), count), out, 0, 1);
 }
 
 KERNEL void curve_hash(IN(tag_bytes) const u8* tag, u32 tag_bytes,

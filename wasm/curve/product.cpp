@@ -3,24 +3,15 @@
 // Column k of a product is the sum of a[i] b[k - i]. One dot product gives two of its terms: it takes
 // the pair (a[2i], a[2i + 1]) and the crossed pair (b[j], b[j - 1]), for k = 2i + j.
 #include <array>
-#include <utility>
 
+#include "common/unrolled.hpp"
 #include "curve/limbs.hpp"
-
-#define INLINE __attribute__((always_inline))
 
 namespace curve::limbs {
 namespace {
 
 // Sums may wrap on the way. A finished column fits 32 signed bits.
 using Column = u32 __attribute__((vector_size(16)));
-
-// Calls step(i) for each i below Count, with i a constant.
-template <int Count>
-INLINE inline void unrolled(auto step) {
-  [&]<int... I>(std::integer_sequence<int, I...>)
-      INLINE { (step(std::integral_constant<int, I>{}), ...); }(std::make_integer_sequence<int, Count>{});
-}
 
 // The low half of each lane from one vector, and the high half from another.
 INLINE inline v128_t blend(v128_t low, v128_t high) {

@@ -26,7 +26,7 @@ KERNEL void curve_proof_weights(
         .add_u16(first + i)
         .add_framed(element_at(blinded, i))
         .add_framed(element_at(evaluated, i));
-    out[i] = reduce_wide(expander.finish(hash.add(text("Composite"))).data());
+    out[i] = Scalar::reduce_wide(expander.finish(hash.add(text("Composite"))).data());
   }
 }
 
@@ -35,7 +35,7 @@ KERNEL void curve_proof_challenge(IN(5 * element_bytes) const u8* elements, OUT(
   const Expander expander(text(scalar_tag));
   Sha512 hash = expander.start();
   for (u32 i = 0; i < 5; i++) hash.add_framed(element_at(elements, i));
-  *out = reduce_wide(expander.finish(hash.add(text("Challenge"))).data());
+  *out = Scalar::reduce_wide(expander.finish(hash.add(text("Challenge"))).data());
 }
 
 // s = r - c k.

@@ -39,7 +39,7 @@ Mask are_equal(const Encodings& a, const Encodings& b) {
 
 }  // namespace
 
-Status decode(Point& out, const u8* elements, u32 first, u32 count) {
+Status decode(Point& out, const u8* elements, u32 first, u32 count, Kept* kept) {
   Encodings bytes;
   for (u32 lane = 0; lane < lane_count; lane++) {
     std::memcpy(bytes.lane[lane], elements + item_of_lane(first, lane, count) * element_bytes, element_bytes);
@@ -55,19 +55,20 @@ Status decode(Point& out, const u8* elements, u32 first, u32 count) {
   multiply(out.y, u1, invsqrt * den_x * v);
   out.z = one;
   multiply(out.t, out.x, out.y);
+  if (kept != nullptr) edwards::keep<Curve>(out.x, out.y, kept, first, count);
 
   const Mask is_canonical = are_equal(bytes, to_bytes(s)) & ~is_negative(s);
   const Mask is_element = was_square & ~is_negative(out.t) & ~is_zero(out.y);
-  const u32 refused = wasm_i32x4_bitmask(~is_canonical | ~is_element | is_zero(s));
-  return refused == 0 ? Status::ok : failed(first + __builtin_ctz(refused));
+  return edwards::status_of(~is_canonical | ~is_element | is_zero(s), first);
 }
 
-void encode(const Point& point, u8* elements, u32 first, u32 count) {
+void encode(const Point& point, u8* elements, u32 first, u32 count, Kept* kept) {
   const Fe u1 = (point.z + point.y) * (point.z - point.y);
   const Fe u2 = point.x * point.y;
   const Root root = sqrt_ratio(one, u1 * square(u2));
   const Fe den1 = root.value * u1, den2 = root.value * u2;
   const Fe z_inv = den1 * den2 * point.t;
+  if (kept != nullptr) edwards::keep<Curve>(point.x * z_inv, point.y * z_inv, kept, first, count);
   const Mask rotate = is_negative(point.t * z_inv);
   const Fe x = select(rotate, point.y * sqrt_m1, point.x);
   const Fe y = select(rotate, point.x * sqrt_m1, point.y);

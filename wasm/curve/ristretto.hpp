@@ -6,17 +6,14 @@
 
 namespace curve {
 
-constexpr u32 element_bytes = 32;
-
-// The item that a lane works on. Past the end of a batch, lanes repeat its last item.
-inline u32 item_of_lane(u32 first, u32 lane, u32 count) { return std::min(first + lane, count - 1); }
-
 // Decodes four elements of a batch, from `first` on. Fails with the index of the first one that
 // is not a canonical encoding or is the identity. Only that verdict affects the time.
-Status decode(Point& out, const u8* elements, u32 first, u32 count);
+// `kept`, unless it is null, takes the points for a proof.
+Status decode(Point& out, const u8* elements, u32 first, u32 count, Kept* kept = nullptr);
 
-// Encodes the lanes as elements `first` on of a batch, with one square root.
-void encode(const Point& point, u8* elements, u32 first, u32 count);
+// Encodes the lanes as elements `first` on of a batch, with one square root each, so that no lane can affect
+// another. `kept`, unless it is null, takes the points for a proof, and none may then be the identity.
+void encode(const Point& point, u8* elements, u32 first, u32 count, Kept* kept = nullptr);
 
 // Element derivation from 64 uniform bytes (section 4.3.4).
 Point from_uniform(const Digest (&uniform)[lane_count]);

@@ -1,22 +1,15 @@
 // Integers modulo the group's order l = 2^252 + 27742317777372353535851937790883648493, in constant time.
 #pragma once
 
-#include "common/kernel.hpp"
+#include "common/scalar.hpp"
 
 namespace curve {
 
 constexpr u32 scalar_bytes = 32;
 
-// Little-endian and below l: its bytes are its encoding.
-struct Scalar {
-  u32 word[8];
-};
-
-Scalar operator*(const Scalar& a, const Scalar& b);
-Scalar operator-(const Scalar& a, const Scalar& b);
-
-// Reduces 64 little-endian bytes.
-Scalar reduce_wide(const u8* bytes);
+inline constexpr scalars::Words order =
+    scalars::from_hex("1000000000000000000000000000000014def9dea2f79cd65812631a5cf5d3ed");
+using Scalar = scalars::Scalar<order>;
 
 // Inverts non-zero scalars for the price of one inversion. The buffers must not overlap.
 void invert_all(const Scalar* scalars, u32 count, Scalar* out);

@@ -2,12 +2,17 @@
 import { type Failure, type Kernel, type Output, PsiError, type Run } from '../../runtime/index.ts';
 
 export const ELEMENT_BYTES = 32;
+/** A decoded element, as kernels keep it for a weighted sum, which would otherwise take its square root again. */
+const POINT_BYTES = 120;
 
 const LANES = 4;
 /** About 10 ms of multiplications, beside which a call's own cost vanishes. */
 const BATCH_ITEMS = 256;
 /** A job of no more items takes about a millisecond. */
 const BRIEF_ITEMS = 16;
+const BATCH_TERMS = 4096;
+/** A weighted sum's doublings cost as much as some 40 terms, so few terms are not worth a second thread. */
+const MIN_BATCH_TERMS = 128;
 
 /** The size of equal batches of at most `most` items that give every thread the same number of them. */
 export function batchSize(run: Run, count: number, most: number = BATCH_ITEMS): number {
@@ -67,4 +72,35 @@ export async function mapBatches<Args extends { count: number; out?: Output }>(
     callBatch(run, kernel, [start, end], inputs(start, end), range(results, start, end)),
   );
   return results;
+}
+
+/** Room for the points behind so many elements. */
+export function pointsFor(count: number): Uint8Array {
+  return new Uint8Array(count * POINT_BYTES);
+}
+
+/** Points `start` to `end`, if any are being kept. */
+export function pointRange<Points extends Uint8Array | undefined>(
+  points: Points,
+  start: number,
+  end: number,
+): Points {
+  return (points && range(points, start, end, POINT_BYTES)) as Points;
+}
+
+/** Runs a weighted sum of points over all threads, and gives one element for each part of it. */
+export async function sumInParts<Args extends { count: number; out?: Output }>(
+  run: Run,
+  kernel: Kernel<Args>,
+  points: Uint8Array,
+  inputs: (points: Uint8Array, start: number, end: number) => Inputs<Args>,
+): Promise<Uint8Array> {
+  const count = points.length / POINT_BYTES;
+  const size = Math.max(MIN_BATCH_TERMS, batchSize(run, count, BATCH_TERMS));
+  const parts = new Uint8Array(Math.ceil(count / size) * ELEMENT_BYTES);
+  await run.each(count, size, (start, end) => {
+    const terms = inputs(pointRange(points, start, end), start, end);
+    return callBatch(run, kernel, [start, end], terms, range(parts, start / size, start / size + 1));
+  });
+  return parts;
 }

@@ -2,7 +2,7 @@
 // An input that is not a canonical encoding, or is the identity, is PROTOCOL with its index.
 import { curveAdd, curveCheck, curveHash, curveHashMultiply, curveMultiply } from '#kernels/curve';
 import { fromHex, type Run, utf8 } from '../../runtime/index.ts';
-import { countElements, ELEMENT_BYTES, mapBatches, range } from './batches.ts';
+import { countElements, ELEMENT_BYTES, mapBatches, pointRange, range } from './batches.ts';
 import { SCALAR_BYTES } from './scalars.ts';
 
 const MAX_TAG_BYTES = 255;
@@ -17,14 +17,20 @@ export async function isElement(run: Run, bytes: Uint8Array): Promise<boolean> {
   return (await curveCheck(run, { element: bytes }, { brief: true })).ok;
 }
 
-/** `scalars` is one key for all the elements, or one scalar for each. */
-export async function multiply(run: Run, elements: Uint8Array, scalars: Uint8Array): Promise<Uint8Array> {
+/** `scalars` is one key for all the elements, or one scalar for each. `points` takes the elements, decoded. */
+export async function multiply(
+  run: Run,
+  elements: Uint8Array,
+  scalars: Uint8Array,
+  points?: Uint8Array,
+): Promise<Uint8Array> {
   const oneKey = scalars.length === SCALAR_BYTES;
   const count = countElements(elements, oneKey ? undefined : scalars.length / SCALAR_BYTES);
   return mapBatches(run, curveMultiply, count, (start, end) => ({
     elements: range(elements, start, end),
     scalars: oneKey ? scalars : range(scalars, start, end),
     step: oneKey ? 0 : 1,
+    kept: pointRange(points, start, end),
   }));
 }
 

@@ -1,4 +1,4 @@
-export { ELEMENT_BYTES } from './batches.ts';
+export { ELEMENT_BYTES, pointRange, pointsFor } from './batches.ts';
 export * from './elements.ts';
 export * from './scalars.ts';
 export * from './sum.ts';

@@ -2,7 +2,7 @@
 import { concatBytes, isBytes, PsiError, type Run, utf8 } from '../../runtime/index.ts';
 import { ELEMENT_BYTES, isScalar } from '../group/index.ts';
 import { describeType, MAX_ITEM_BYTES } from '../keys/index.ts';
-import type { Items } from './protocol.ts';
+import type { Items } from './items.ts';
 
 const GROUP_ENTRIES = 2048;
 const GROUP_BYTES = 1 << 20;

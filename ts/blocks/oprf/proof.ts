@@ -5,6 +5,7 @@ import { concatBytes, equalBytes, type Run } from '../../runtime/index.ts';
 import { countElements, mapBatches, range } from '../group/batches.ts';
 import {
   add,
+  decode,
   generator,
   isElement,
   isScalar,
@@ -43,15 +44,17 @@ async function challenge(run: Run, elements: Uint8Array[]): Promise<Uint8Array> 
   return (await curveProofChallenge(run, { elements }, { brief: true })).out;
 }
 
-/** GenerateProof. */
+/** GenerateProof. `points` are the requests, if `blindEvaluate` kept them. */
 export async function prove(
   run: Run,
   key: Uint8Array,
   blinded: Uint8Array,
   evaluated: Uint8Array,
+  points?: Uint8Array,
 ): Promise<Uint8Array> {
   const B = await publicKey(run, key);
-  const M = await vartimeSum(run, blinded, await weights(run, B, blinded, evaluated));
+  const d = await weights(run, B, blinded, evaluated);
+  const M = await vartimeSum(run, points ?? (await decode(run, blinded)), d);
   const r = run.secret(randomScalars(1));
   const Zt2t3 = await multiply(run, concatBytes([M, generator(), M]), run.secret(concatBytes([key, r, r])));
   const c = await challenge(run, [B, M, Zt2t3]);
@@ -59,19 +62,21 @@ export async function prove(
   return concatBytes([c, s]);
 }
 
-/** VerifyProof. A malformed proof or public key never verifies. */
+/** VerifyProof. A malformed proof or public key never verifies. `points` are both lists, if they were kept. */
 export async function verify(
   run: Run,
   B: Uint8Array,
   blinded: Uint8Array,
   evaluated: Uint8Array,
   proof: Uint8Array,
+  points?: readonly [blinded: Uint8Array, evaluated: Uint8Array],
 ): Promise<boolean> {
   const c = proof.subarray(0, SCALAR_BYTES);
   const s = proof.subarray(SCALAR_BYTES);
   if (!isScalar(c) || !isScalar(s) || !(await isElement(run, B))) return false;
   const d = await weights(run, B, blinded, evaluated);
-  const [M, Z] = await Promise.all([vartimeSum(run, blinded, d), vartimeSum(run, evaluated, d)]);
+  const lists = points ?? (await Promise.all([decode(run, blinded), decode(run, evaluated)]));
+  const [M, Z] = await Promise.all(lists.map((list) => vartimeSum(run, list, d)));
   const terms = await multiply(run, concatBytes([generator(), M, B, Z]), concatBytes([s, s, c, c]));
   const t2t3 = await add(run, range(terms, 0, 2), range(terms, 2, 4));
   return equalBytes(c, await challenge(run, [B, M, Z, t2t3]));

@@ -1,49 +1,17 @@
 // The OPRF of RFC 9497 (section 3.3), suite ristretto255-SHA512, on packed batches.
+// An item over 65,535 bytes counts as FF 00 and its SHA-512.
 import { curveOprfBlind, curveOprfEvaluate, curveOprfFinalize } from '#kernels/curve';
 import { type Run, utf8 } from '../../runtime/index.ts';
-import { batchSize, callBatch, countElements, range } from '../group/batches.ts';
+import { callBatch, countElements, range } from '../group/batches.ts';
 import { ELEMENT_BYTES, multiply, multiplyBase, randomScalars, SCALAR_BYTES } from '../group/index.ts';
+import { eachBatch, type Items, OUTPUT_BYTES, outputsFor } from './items.ts';
 
 /** The two modes hash to the group under different tags, so their outputs differ. */
 export type Mode = 'base' | 'verifiable';
 
-/** Item `i` is `bytes[offsets[i] .. offsets[i + 1]]`. One over 65,535 bytes counts as FF 00 and its SHA-512. */
-export interface Items {
-  readonly count: number;
-  readonly bytes: Uint8Array;
-  readonly offsets: Uint32Array;
-}
-
-export const OUTPUT_BYTES = 64;
-
-/** Long items make batches shorter, so that hashing them does not hold a thread. */
-const BATCH_BYTES = 1 << 20;
-
-function groupTag(mode: Mode): { tag: Uint8Array; tagBytes: number } {
+export function groupTag(mode: Mode): { tag: Uint8Array; tagBytes: number } {
   const tag = utf8(`HashToGroup-OPRFV1-${mode === 'base' ? '\x00' : '\x01'}-ristretto255-SHA512`);
   return { tag, tagBytes: tag.length };
-}
-
-function eachBatch(
-  run: Run,
-  { count, bytes, offsets }: Items,
-  work: (batch: Omit<Items, 'count'>, start: number, end: number) => Promise<void>,
-): Promise<void> {
-  const visit = async (start: number, end: number): Promise<void> => {
-    const batch = bytes.subarray(offsets[start], offsets[end]);
-    if (batch.length <= BATCH_BYTES || end - start === 1) {
-      return work({ bytes: batch, offsets: offsets.subarray(start, end + 1) }, start, end);
-    }
-    const middle = (start + end) >>> 1;
-    await visit(start, middle);
-    await visit(middle, end);
-  };
-  return run.each(count, batchSize(run, count), visit);
-}
-
-function outputsFor({ count }: Items, outputBytes: number): Uint8Array {
-  if (outputBytes > OUTPUT_BYTES) throw new RangeError(`An output has only ${OUTPUT_BYTES} bytes`);
-  return new Uint8Array(count * outputBytes);
 }
 
 export function generateKey(): Uint8Array {
@@ -97,8 +65,14 @@ export async function blind(
   return { blinded, blinds };
 }
 
-export function blindEvaluate(run: Run, key: Uint8Array, blinded: Uint8Array): Promise<Uint8Array> {
-  return multiply(run, blinded, key);
+/** `points` takes the requests, for a proof. */
+export function blindEvaluate(
+  run: Run,
+  key: Uint8Array,
+  blinded: Uint8Array,
+  points?: Uint8Array,
+): Promise<Uint8Array> {
+  return multiply(run, blinded, key, points);
 }
 
 /** The client's outputs, each cut to its first `outputBytes`. */

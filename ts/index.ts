@@ -1,5 +1,5 @@
 // The entry 'veilset'. `#platform` resolves to Node's sockets and cache, or to the browser's.
-import { defaultCache, dial as dialSocket, openSocket } from '#platform';
+import { defaultCache, dial as dialSocket, fetchLookup, openSocket } from '#platform';
 import {
   type Client,
   type ConnectOptions,
@@ -66,7 +66,7 @@ export function connect(
   to: string | Channel,
   options?: ConnectOptions | RecordConnectOptions,
 ): Promise<unknown> {
-  return connectWith({ dial: dialSocket, defaultCache }, to, options);
+  return connectWith({ dial: dialSocket, fetch: fetchLookup, defaultCache }, to, options);
 }
 
 /** Opens a WebSocket as a channel. An invitation from `listen` or `invite` gives an authenticated, encrypted one. */

@@ -7,6 +7,7 @@ import { openSender } from '../../ts/cluster/index.ts';
 import { Blobs, newFolder, publish, readManifest } from '../../ts/cluster/manifest.ts';
 import { withStore } from '../../ts/cluster/open-store.ts';
 import { publishSender } from '../../ts/cluster/publish.ts';
+import { updatePublished } from '../../ts/cluster/update.ts';
 import { stateOf } from '../../ts/lookup/internal.ts';
 import { toHex } from '../../ts/runtime/index.ts';
 import { fixedKey, names, senderOf } from '../lookup/support.ts';
@@ -24,7 +25,8 @@ const sha256 = (data) => createHash('sha256').update(data).digest('hex');
 /** As a distributed preparation lays a set out, with one range and at most one shard. */
 function publishRanged(sender, location) {
   const { key, settings, local } = stateOf(sender);
-  const { version, size, digest, records, table } = local;
+  const { version, size, digest, records, tables } = local;
+  const [{ table }] = tables;
   return withStore(location, async (store) => {
     const blobs = new Blobs(store, newFolder());
     const put = (chunk) => blobs.put([chunk]);
@@ -39,18 +41,29 @@ function publishRanged(sender, location) {
 
 function writeManifest(location, set) {
   const checksum = sha256(JSON.stringify(set));
-  writeFileSync(join(location, 'manifest.json'), JSON.stringify({ format: 1, checksum, set }));
+  writeFileSync(
+    join(location, 'manifest.json'),
+    JSON.stringify({ format: set?.updates ? 2 : 1, checksum, set }),
+  );
 }
 
 function withChangedBlob(set, folder, draw) {
   const text = JSON.stringify(set);
-  const [entry, name] = pick([...text.matchAll(/\{"sha256":"(\w+)".*?\}/g)], draw);
-  const bytes = mutate(readFileSync(join(folder, name)), draw);
+  const [entry] = pick([...text.matchAll(/\{"sha256":.*?\}/g)], draw);
+  const { sha256: name, suffix } = JSON.parse(entry);
+  const bytes = mutate(readFileSync(join(folder, suffix ? `${name}-${suffix}` : name)), draw);
   writeFileSync(join(folder, sha256(bytes)), bytes);
   return JSON.parse(text.replace(entry, JSON.stringify({ sha256: sha256(bytes), bytes: bytes.length })));
 }
 
+async function publishUpdated(sender, location) {
+  await publishSender(sender, location);
+  for (const add of [['a'], ['b', 'c']])
+    await updatePublished(location, (set) => set.update({ add, remove: names(2) }, {}));
+}
+
 test.each([
+  ['changes', { method: 'dh' }, publishUpdated, 100],
   ['saved', { method: 'dh' }, publishSender, 40],
   ['buckets', { method: 'dh', prefixBits: 2, labelBytes: 4 }, publishSender, 200],
   ['ranges', { method: 'dh' }, publishRanged, 150],

@@ -43,21 +43,31 @@ async function proxyTo(target?: string, credentials?: string) {
   return { host: `127.0.0.1:${server.address().port}`, asked, sockets };
 }
 
+const CARRIERS = ['ws', 'http'];
+
+async function servingBy(carrier: string, options = {}, entries?: string[]) {
+  const { server, url } = await serving({ ...options, http: true }, entries);
+  return { server, url: url.replace('ws', carrier) };
+}
+
 const ask = async (url: string) => found(await owned(connect(url)), ['ada', 'alan']);
 
-test('a client goes through the configured proxy, with its password', async () => {
-  const { url } = await serving({}, ['ada']);
-  const { host, asked } = await proxyTo(url, 'me:p@ss');
-  configure({ proxy: `http://me:p%40ss@${host}` });
-  expect(await ask(url)).toEqual(['ada']);
-  expect(asked).toEqual([new URL(url).host]);
+test.each(CARRIERS)(
+  'a client goes through the configured proxy, with its password, by %s',
+  async (carrier) => {
+    const { url } = await servingBy(carrier, {}, ['ada']);
+    const { host, asked } = await proxyTo(url, 'me:p@ss');
+    configure({ proxy: `http://me:p%40ss@${host}` });
+    expect(await ask(url)).toEqual(['ada']);
+    expect(new Set(asked)).toEqual(new Set([new URL(url).host]));
 
-  configure({ proxy: `http://me:hunter2@${host}` });
-  const { code, message } = await ask(url).catch((error) => error);
-  expect(code).toBe('CONNECTION');
-  expect(message).toContain('the proxy answered HTTP 407');
-  expect(message).not.toContain('hunter2');
-});
+    configure({ proxy: `http://me:hunter2@${host}` });
+    const { code, message } = await ask(url).catch((error) => error);
+    expect(code).toBe('CONNECTION');
+    expect(message).toContain(`the proxy ${host} with its password`);
+    expect(message).not.toContain('hunter2');
+  },
+);
 
 test('the environment counts only when asked for, and NO_PROXY exempts a host', async () => {
   const { url } = await serving({}, ['ada']);
@@ -87,14 +97,17 @@ test('HTTPS_PROXY may be a bare host and port, and an abort leaves no connection
   await eventually(() => expect(sockets[0].readableEnded || sockets[0].destroyed).toBe(true));
 });
 
-test('a failed direct connection mentions the proxy that the environment names', async () => {
-  const { url, server } = await serving();
-  await server.close();
-  environment({});
-  await expect(connect(url)).rejects.toThrow(/server is running\.$/);
-  environment({ HTTP_PROXY: url.replace('ws', 'http') });
-  await expect(connect(url)).rejects.toThrow('--proxy env');
-});
+test.each(CARRIERS)(
+  'a failed direct connection mentions the proxy that the environment names, by %s',
+  async (carrier) => {
+    const { url, server } = await servingBy(carrier);
+    await server.close();
+    environment({});
+    await expect(connect(url)).rejects.toThrow(/server is running\.$/);
+    environment({ HTTP_PROXY: url.replace('ws', 'http') });
+    await expect(connect(url)).rejects.toThrow('--proxy env');
+  },
+);
 
 test('a proxy that is no HTTP URL is refused', async () => {
   expect(() => configure({ proxy: 'socks5://127.0.0.1' })).toThrow("'proxy' must be 'env', or an http://");
@@ -110,12 +123,12 @@ test('the command takes --proxy', async () => {
   expect([stdout, asked.length]).toEqual(['ada\n', 1]);
 });
 
-test('a client names itself', async () => {
+test.each(CARRIERS)('a client names itself, by %s', async (carrier) => {
   const authorize = ({ request }) => (/^veilset\/\d/.test(request.headers['user-agent']) ? 'known' : null);
-  expect(await ask((await serving({ authorize }, ['ada'])).url)).toEqual(['ada']);
+  expect(await ask((await servingBy(carrier, { authorize }, ['ada'])).url)).toEqual(['ada']);
 });
 
-test("a host's first address may take a second to answer", async () => {
+test.each(CARRIERS)("a host's first address may take a second to answer, by %s", async (carrier) => {
   // A listener that is busy, with a full backlog, drops a first packet, which is sent again after a second.
   const busy = new Int32Array(new SharedArrayBuffer(4));
   const worker = new Worker(
@@ -134,11 +147,12 @@ test("a host's first address may take a second to answer", async () => {
       net.connect(port, '127.0.0.1').on('error', () => {}),
       'connect',
     );
-  const other = net.createServer((socket) => socket.destroy());
-  await once(other.listen(port, '127.0.0.2'), 'listening');
-  onTestFinished(() => void other.close());
+  // The host's second address has a server that has stopped.
+  const stopped = net.createServer().listen(port, '127.0.0.2');
+  await once(stopped, 'listening');
+  await once(stopped.close(), 'close');
   const addresses = ['127.0.0.1', '127.0.0.2'].map((address) => ({ address, family: 4 }));
   vi.spyOn(dns, 'lookup').mockImplementation((_, __, callback) => callback(null, addresses));
   setTimeout(() => Atomics.notify(busy, 0), 500);
-  await expect(dial(`ws://both.test:${port}`)).rejects.toMatchObject({ code: 'UNAUTHORIZED' });
+  await expect(connect(`${carrier}://both.test:${port}`)).rejects.toMatchObject({ code: 'UNAUTHORIZED' });
 });

@@ -4,6 +4,10 @@ import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { expect } from '@playwright/test';
 import esbuild from 'esbuild';
+import { connect, Sender } from 'veilset';
+import { saveSender } from 'veilset/node';
+import { root } from '../../ts/build/paths.ts';
+import { freePorts } from '../cluster/servers.ts';
 import { workbook } from '../table/files.ts';
 import { createProject, FOUND, run, test as withProject } from './project.ts';
 
@@ -49,16 +53,29 @@ for (const [runtime, ...flags] of [
     project.write({
       'runtime.mjs': `import { connect, dial, Sender } from 'veilset';
         import { listen, serve } from 'veilset/node'; import { cardinality } from 'veilset/pair';
-        const server = await serve(await Sender.create(['ada']), { port: 0 });
-        const client = await connect(server.url);
-        const { matches } = await client.intersect(['ada']);
-        for (const open of [client, server]) await open.close();
-        console.log([await ${lookUp}, matches[0].item, await ${PAIRING}].join());`,
+        import { handler } from 'veilset/http';
+        const sender = await Sender.create(['ada']);
+        const server = await serve(sender, { port: 0 });
+        const [fetch, at] = [handler(sender), { port: 0, hostname: '127.0.0.1' }];
+        const own = globalThis.Bun?.serve({ ...at, fetch }) ?? Deno.serve({ ...at, onListen() {} }, fetch);
+        const items = [];
+        for (const url of [server.url, 'http://127.0.0.1:' + (own.port ?? own.addr.port)]) {
+          const client = await connect(url);
+          items.push((await client.intersect(['ada'])).matches[0].item);
+          await client.close();
+        }
+        await Promise.all([server.close(), own.stop?.(true) ?? own.shutdown()]);
+        console.log([await ${lookUp}, ...items, await ${PAIRING}].join());`,
     });
     expect(await run(project.folder, tools.program(runtime), ...flags, 'runtime.mjs')).toBe(
-      `${FOUND},ada,1\n`,
+      `${FOUND},ada,ada,1\n`,
     );
   });
+}
+
+async function labelAt(url: string, method: string) {
+  const client = await connect(url, { methods: [method], cache: false });
+  return (await client.intersect(['alan', 'ada']).finally(() => client.close())).matches[0].label;
 }
 
 /** Bundles as Wrangler does, and starts workerd. */
@@ -92,6 +109,29 @@ test('workerd looks up, for several requests at once', async ({ project, lookUp,
   );
   const ask = async () => (await fetch(await workerd.ready)).text();
   expect([...(await Promise.all([ask(), ask(), ask()])), await ask()]).toEqual(Array(4).fill(FOUND));
+  await workerd.dispose();
+});
+
+test('workerd answers as a handler, from one sender for all its requests', async ({ project, tools }) => {
+  const direct = await Sender.create([{ item: 'ada', label: 'saved' }], {
+    method: ['dh', 'fhe'],
+    querySize: 2,
+  });
+  await saveSender(direct, join(project.folder, 'people.set'));
+  await direct.close();
+  const workerd = await startWorkerd(
+    { project, tools },
+    `import { Sender } from 'veilset'; import { handler } from 'veilset/http';
+    const saved = Uint8Array.from(atob('${readFileSync(join(project.folder, 'people.set'), 'base64')}'), (c) => c.charCodeAt(0));
+    let sender;
+    export default { fetch: handler(() => (sender ??= Sender.load([saved]))) };`,
+  );
+  const url = String(await workerd.ready);
+  const methods = ['dh', 'fhe', 'dh', 'fhe', 'dh'];
+  for (const _ of ['cold', 'warm'])
+    expect(await Promise.all(methods.map((method) => labelAt(url, method)))).toEqual(
+      methods.map(() => 'saved'),
+    );
   await workerd.dispose();
 });
 
@@ -144,21 +184,47 @@ test('Next.js builds an application that imports every entry, without the option
 }) => {
   test.setTimeout(400_000);
   const { folder, write, install, remove } = createProject();
+  const [port] = await freePorts(1);
   await install(project.tarball, 'next@16.5.3', 'react@19', 'react-dom@19');
   write({
     'app/route.js': `import { connect } from 'veilset';
       import * as node from 'veilset/node'; import * as cluster from 'veilset/cluster';
       export const dynamic = 'force-static';
       export async function GET() {
-        const missing = await cluster.openSender('s3://sets/none').catch((error) => error.message);
+        const missing = await cluster.redisQuotaStore('redis://127.0.0.1:${port}').take().catch((error) => error.message);
         return Response.json([await ${lookUp}, typeof node.serve, missing]);
       }`,
   });
   process.env.NEXT_TELEMETRY_DISABLED = '1';
   await run(folder, 'npx', '--no', 'next', 'build');
   const built = JSON.parse(readFileSync(join(folder, '.next/server/app/index.body'), 'utf8'));
-  expect(built).toEqual([FOUND, 'function', expect.stringContaining('npm install @aws-sdk/client-s3')]);
+  expect(built).toEqual([FOUND, 'function', expect.stringContaining('npm install ioredis')]);
   remove();
+});
+
+test("an event's fields compile once its type is tested, and the list of types stays open", async ({
+  project,
+}) => {
+  project.write({
+    'events.mts': `import type { Sender } from 'veilset'; import { handler } from 'veilset/http';
+      import { serve, type ServeOptions } from 'veilset/node';
+      declare const sender: Sender;
+      serve(sender, { onEvent(event) {
+        if (event.type === 'query') event.ms satisfies number;
+        if (event.type === 'refused' || event.type === 'failed') event.code satisfies string;
+        if (event.type === 'later') event.type satisfies string;
+        // @ts-expect-error
+        if (event.type === 'swap') event.size satisfies string;
+        // @ts-expect-error
+        if (event.type === 'swap') event.ms;
+      } });
+      handler(sender, { onEvent: (event) => event.type === 'error' && event.during.length });
+      const released: ServeOptions = { onEvent: (event: { type: string }) => event as { type: string; ms?: number } };
+      export const listener: ((event: { type: string }) => void) | undefined = released.onEvent;`,
+  });
+  const types = ['--typeRoots', join(root, 'node_modules/@types'), '--types', 'node'];
+  const flags = ['--noEmit', '--strict', '--module', 'node16', '--target', 'es2022', ...types];
+  expect(await run(project.folder, join(root, 'node_modules/.bin/tsc'), ...flags, 'events.mts')).toBe('');
 });
 
 test('a required Sender is served by an imported serve', async ({ project }) => {

@@ -11,6 +11,8 @@ export function dial(url: string, options?: DialOptions): Promise<Channel> {
   return dialWith(openSocket, url, options);
 }
 
+export const fetchLookup = (url: string, init: RequestInit): Promise<Response> => fetch(url, init);
+
 export function defaultCache(): FilterCache {
   cache ??= indexedDbCache(memoryCache());
   return cache;

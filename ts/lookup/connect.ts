@@ -18,13 +18,14 @@ import { MAX_TOKEN_BYTES } from './protocol.ts';
 import { isPublicKeyOf, SUITE_NAMES } from './suites/index.ts';
 import { ChannelCarrier } from './transport/channel-client.ts';
 import { Connection } from './transport/connection.ts';
-import { HttpCarrier } from './transport/http-client.ts';
+import { type Fetch, HttpCarrier } from './transport/http-client.ts';
 import type { ConnectOptions, FilterCache, RecordConnectOptions } from './types.ts';
 
 const DEFAULT_DOWNLOAD_BYTES = 256 * 2 ** 20;
 
 export interface Platform {
   dial(url: string, options: { signal?: AbortSignal }): Promise<SocketChannel>;
+  readonly fetch: Fetch;
   defaultCache(): FilterCache | undefined;
 }
 
@@ -96,7 +97,7 @@ function carrierTo(
     checkChannel(to);
     return new ChannelCarrier(new Connection(to), token);
   }
-  if (httpUrl(to)) return new HttpCarrier(new URL(to), token, options.fetch ?? fetch);
+  if (httpUrl(to)) return new HttpCarrier(new URL(to), token, options.fetch ?? platform.fetch);
   // An idle connection does not keep Node alive. An exchange does, by its timers.
   const dial = async (signal: AbortSignal): Promise<Channel> => {
     const channel = await platform.dial(to, { signal });

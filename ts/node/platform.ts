@@ -6,6 +6,8 @@ import { type DialOptions, dialWith, type OpenSocket } from '../wire/dial.ts';
 import { adviceOnReaching, PATIENT_CONNECTING, proxyFor, tunnelThrough, USER_AGENT } from './outgoing.ts';
 import { SOCKET_OPTIONS, socketChannel } from './socket-channel.ts';
 
+export { fetchLookup } from './fetch.ts';
+
 let cache: FilterCache | undefined;
 
 /** Opens a channel to a WebSocket address. An invitation gives an authenticated, encrypted one. */

@@ -44,17 +44,19 @@ const isOurs = ({ headers }: Response): boolean =>
 
 const drop = (response: Response): void => void response.body?.cancel().catch(ignore);
 
+export type Fetch = (url: string, init: RequestInit) => Promise<Response>;
+
 export class HttpCarrier implements Carrier {
   readonly callBytes = CALL_BYTES;
   readonly passesCaches = true;
   readonly evaluatesAll = false;
   readonly #url: URL;
   readonly #token: TokenSource;
-  readonly #fetch: typeof fetch;
+  readonly #fetch: Fetch;
   /** Of describing, until a query reports it. */
   #unreported: Traffic = { bytesSent: 0, bytesReceived: 0 };
 
-  constructor(url: URL, token: TokenSource, fetcher: typeof fetch) {
+  constructor(url: URL, token: TokenSource, fetcher: Fetch) {
     if (url.username || url.password) {
       throw new PsiError(
         'INVALID_INPUT',

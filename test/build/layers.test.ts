@@ -42,6 +42,39 @@ it('imports point down only', () => {
   expect(upward).toEqual([]);
 });
 
+it('inside each folder, no file or subfolder imports itself by way of others', () => {
+  // An import counts between the two children of the deepest folder that holds both of its ends.
+  const graph = new Map<string, Set<string>>();
+  for (const { file, specifier } of importsUnder('ts').filter((each) => /^\..*\.ts$/.test(each.specifier))) {
+    const [from, to] = [file, join(dirname(file), specifier)].map((path) => path.split(sep));
+    const depth = from.findIndex((name, i) => name !== to[i]) + 1;
+    const [importer, imported] = [from, to].map((path) => path.slice(0, depth).join('/'));
+    graph.set(importer, (graph.get(importer) ?? new Set()).add(imported));
+  }
+  const cycles = [];
+  const visited = new Set();
+  function visit(node: string, path: string[]) {
+    if (path.includes(node)) cycles.push([...path.slice(path.indexOf(node)), node].join(' > '));
+    if (visited.has(node)) return;
+    visited.add(node);
+    for (const next of graph.get(node) ?? []) visit(next, [...path, node]);
+  }
+  for (const node of graph.keys()) visit(node, []);
+  expect([graph.has('lookup/methods'), cycles]).toEqual([true, []]);
+});
+
+it("leaves a lookup method's name, and its folder, to the registry", () => {
+  const reachingIn = importsUnder('ts').filter(({ file, specifier }) => {
+    const isInside = /^lookup.(methods|v1)\b/.test(file);
+    return !isInside && /^lookup.methods.[^.]+[\\/]/.test(join(dirname(file), specifier));
+  });
+  expect(reachingIn).toEqual([]);
+  const testsName = /[=!]== '(dh|fhe|fhe-direct|pir|ristretto255|fourq)'/;
+  const files = readdirSync(join(root, 'ts'), { recursive: true, encoding: 'utf8' });
+  const sources = files.filter((file) => /^(lookup|node|cluster|cli).*\.ts$/.test(file));
+  expect(sources.filter((file) => testsName.test(readFileSync(join(root, 'ts', file), 'utf8')))).toEqual([]);
+});
+
 it('keeps Node built-ins out of what browsers load', () => {
   const builtIns = importsUnder('ts').filter(({ specifier }) => specifier.startsWith('node:'));
   const strays = builtIns.filter(({ file }) => !NODE_ONLY.includes(layerOf(file)));

@@ -18,6 +18,7 @@ test.each([
   ['dh with a delta', FILTER, 36],
   ['dh with a delta of labels', FILTER, 36],
   ['dh with prefix bits', ['lookup.reply', ...FILTER], 80],
+  ['dh in version 1', ['lookup.request', 'lookup.announcement', 'dh.fetch', 'dh.part'], 60],
   ['fhe', LOOKUP, 20],
   ['fhe-direct', LOOKUP, 12],
   ["a shard's evaluation", ['shard.request', 'shard.query'], 30],

@@ -22,8 +22,8 @@ vi.mock('../../ts/wire/schema.ts', async (original) => {
 
 for (const { path } of SCHEMA_FILES) await import(path);
 
-/** These travel inside an announcement, or are stored. */
-const NEVER_FRAMED = /^saved\.|\.parameters$|^dh\.manifest$/;
+/** These travel inside a description, are stored, or exist only over HTTP, where requests.test.ts spoils them. */
+const NEVER_FRAMED = /^saved\.|\.parameters$|^dh\.manifest$|^lookup\.(describe|ticket|failure)$/;
 
 test('each message has a name and a tag of its own', () => {
   const calls = SCHEMA_FILES.flatMap(({ text }) => text.match(/(?<![.\w])message(\.raw)?\(/g) ?? []);

@@ -12,6 +12,7 @@ import { answerGateway } from '../../ts/cluster/shard.ts';
 import { channelPair, connect, type Sender } from '../../ts/index.ts';
 import { queryBytes } from '../../ts/lookup/methods/fhe/plan.ts';
 import { asShard, fheSharding } from '../../ts/lookup/methods/fhe/sharding.ts';
+import { Opening } from '../../ts/lookup/protocol.ts';
 import * as platform from '../../ts/node/platform.ts';
 import {
   cardinality,
@@ -26,7 +27,7 @@ import {
 import { METHODS, NAMED_ONLY } from '../../ts/pair/intersection/methods.ts';
 import { withRun } from '../../ts/runtime/index.ts';
 import { dialWith } from '../../ts/wire/dial.ts';
-import { both, expect, message, send } from '../../ts/wire/index.ts';
+import { both, decodeFrame, encodeFrame, expect, message, send } from '../../ts/wire/index.ts';
 import { SECRET_BYTES, secureAsListener } from '../../ts/wire/secure-channel.ts';
 import { randomRows, tableOf, tuningWith } from '../fhe/support.ts';
 import { clientOf, fixedKey, mapCache, names, senderOf } from '../lookup/support.ts';
@@ -42,6 +43,21 @@ function lookup(sender, options = {}, items = names(2, 19)): Protocol {
     await client.intersect(items).finally(() => client.close());
   };
   return { parties: [(channel) => sender.answer(channel), ask] };
+}
+
+/** The client's greeting offers version 1 alone, so that both sides run their adapters. */
+function inVersion1({ parties: [sender, client] }: Protocol): Protocol {
+  const older = (channel) => ({
+    receive: () => channel.receive(),
+    close: () => channel.close(),
+    send(bytes) {
+      const frame = decodeFrame(bytes);
+      if (frame.tag !== Opening.tag || frame.stream !== 1) return channel.send(bytes);
+      const payload = Opening.encode({ versions: { least: 1, most: 1 } });
+      return channel.send(encodeFrame({ ...frame, payload }));
+    },
+  });
+  return { parties: [sender, (channel) => client(older(channel))] };
 }
 
 const labelled = names(20).map((item) => ({ item, label: item }));
@@ -84,6 +100,8 @@ export const LOOKUPS: Table = {
   'dh with a delta': () => cached(names(20), { add: names(1, 20), remove: names(1) }),
   'dh with a delta of labels': () =>
     cached(labelled, { add: [{ ...labelled[19], label: '' }], remove: names(1) }),
+  'dh in version 1': async () => inVersion1(lookup(await dhSender(labelled))),
+  'dh with a delta in version 1': () => cached(names(20), { add: names(1, 20) }).then(inVersion1),
   'dh with prefix bits': async () =>
     lookup(await dhSender(labelled, { prefixBits: 3 }), { allowPrefixBits: 3 }),
   fhe: async () => lookup(await fheSender(names(20))),

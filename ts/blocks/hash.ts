@@ -1,7 +1,6 @@
 // Keyed BLAKE3 of packed keys, of rows and of single messages.
 import { digestPacked, digestRows } from '#kernels/digest';
 import type { Run } from '../runtime/index.ts';
-import type { KeyBatch } from './keys/index.ts';
 
 /** The size of a hash key, and of the longest hash. */
 export const HASH_BYTES = 32;
@@ -12,7 +11,7 @@ const BATCH_ROWS = 1 << 16;
 export async function hashPacked(
   run: Run,
   key: Uint8Array,
-  { count, bytes, offsets }: KeyBatch,
+  { count, bytes, offsets }: { count: number; bytes: Uint8Array; offsets: Uint32Array },
   width: number,
 ): Promise<Uint8Array> {
   return (await digestPacked(run, { key, bytes, offsets, count, width })).hashes;

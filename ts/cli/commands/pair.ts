@@ -1,9 +1,10 @@
 import { Argument } from 'commander';
-import type { PairOptions } from '../../pair/index.ts';
+import type { PairOptions, PairTerms } from '../../pair/index.ts';
 import type { Channel } from '../../runtime/index.ts';
 import type { CommandSpec } from '../context.ts';
 import {
   addFileFlags,
+  addMatchFlag,
   addResultFlags,
   choice,
   examples,
@@ -18,6 +19,7 @@ import { jsonLine } from '../json.ts';
 import { parseKeyColumns } from '../key-columns.ts';
 import { openOutput } from '../output.ts';
 import { type OwnFile, readOwnFile } from '../own-file.ts';
+import { openLedger, type Recorder } from '../pairing/ledger.ts';
 import { addMeetingFlags, type MeetingFlags, planMeeting } from '../pairing/meeting.ts';
 import {
   checkFlags,
@@ -26,10 +28,19 @@ import {
   type OperationFlags,
   type OperationName,
   rehearse,
+  rehearseTotals,
   valueOptions,
 } from '../pairing/operation.ts';
 import { byDataRow, type PairResult, present } from '../pairing/results.ts';
+import {
+  addTotalsFlags,
+  checkTotalsFlags,
+  describeTerms,
+  type TotalsFlags,
+  totalsOptions,
+} from '../pairing/totals.ts';
 import { parseWhere } from '../pairing/where.ts';
+import type { Reporter } from '../reporter.ts';
 import { readLines } from '../secrets.ts';
 
 interface Flags
@@ -37,6 +48,7 @@ interface Flags
     ResultFlags,
     MeetingFlags,
     OperationFlags,
+    TotalsFlags,
     Pick<PairOptions, 'method' | 'mutual' | 'bandwidth' | 'maxPeerItems'> {
   where?: string[];
   whereFile?: string;
@@ -47,6 +59,7 @@ Operations, and what the receiver gets:
   intersection  its rows whose keys the sender has too
   cardinality   the number of common keys
   sum           that number, and the sender's --value columns summed over them
+  totals        the same, each record once, under the sender's terms of release
   union         the sender's keys that it lacks
   shares        additive shares of the common keys' values (both sides)
   private-id    its rows, aligned to a common list of random IDs (both sides)
@@ -65,17 +78,24 @@ async function runSide(
   file: OwnFile,
   options: Parameters<typeof rehearse>[2],
   flags: Flags,
-  meet: () => Promise<Channel>,
+  { meet, record, reporter }: { meet: () => Promise<Channel>; record: Recorder; reporter: Reporter },
 ): Promise<PairResult> {
   const call = await loadCall(name, flags);
   const withValues = { ...options, ...valueOptions(name, flags, file.selection) };
   await rehearse(call, file, withValues);
-  const channel = await meet();
-  try {
-    return await call(channel, file.selection.keys, withValues);
-  } finally {
-    channel.close();
-  }
+  if (flags.announcedSize !== undefined) await rehearseTotals(call, file, withValues, flags);
+  return record(async (noteTerms) => {
+    const onTerms = (terms: PairTerms): Promise<void> => {
+      if (name === 'totals') reporter.summary(describeTerms(terms));
+      return noteTerms(terms);
+    };
+    const channel = await meet();
+    try {
+      return await call(channel, file.selection.keys, { ...withValues, onTerms });
+    } finally {
+      channel.close();
+    }
+  });
 }
 
 export const pair: CommandSpec<Flags> = {
@@ -110,7 +130,9 @@ export const pair: CommandSpec<Flags> = {
       )
       .option('--where-file <file>', 'the same, one a line')
       .option('--items', 'shares: share the keys too; both sides must set it');
+    addTotalsFlags(command);
     addFileFlags(command);
+    addMatchFlag(command);
     addResultFlags(command);
     return command
       .addHelpText('after', OPERATIONS_HELP)
@@ -119,6 +141,7 @@ export const pair: CommandSpec<Flags> = {
         examples(
           'veilset pair sum sales.csv --as sender --column email:email --value spend --decimals 2 --listen 9000 --host 0.0.0.0',
           "veilset pair sum audience.txt --as receiver --normalize email --connect 'ws://…#…'",
+          'veilset pair totals sales.csv --as sender --match email=Email --match phone=Phone --value spend --epsilon 1 --clamp spend=0..500 --announced-size 50000 --ledger acme.jsonl --budget 4 --listen 9000',
           "veilset pair predicate audience.txt --as receiver --where 'spend>100' --where 'spend<=500' --listen 0",
         ),
       );
@@ -129,9 +152,16 @@ export const pair: CommandSpec<Flags> = {
     const { method, mutual, bandwidth, maxPeerItems, items, value: values, decimals, decimalMark } = flags;
     const where = await readWhere(flags);
     checkFlags(name, flags, where !== undefined);
+    checkTotalsFlags(name === 'totals', flags);
+    const release = totalsOptions(flags);
     const columns = parseKeyColumns(flags);
     const meet = await planMeeting(flags, context);
-    const write = await openOutput(flags.out, [path], context);
+    const record = await openLedger(
+      flags,
+      { operation: name, role: flags.as, epsilon: flags.epsilon },
+      context,
+    );
+    const write = await openOutput(flags.out, [path, flags.ledger], context);
 
     const getsMatches =
       (name === 'intersection' || name === 'predicate') && (flags.as === 'receiver' || mutual === true);
@@ -149,7 +179,7 @@ export const pair: CommandSpec<Flags> = {
     if (zeroed > 0)
       context.reporter.warn(`${plural(zeroed, 'blank value counts', 'blank values count')} as 0.`);
 
-    const { normalize } = columns;
+    const normalize = columns.match?.kinds ?? columns.normalize;
     const options = {
       ...file.runOptions,
       normalize,
@@ -159,10 +189,13 @@ export const pair: CommandSpec<Flags> = {
       maxPeerItems,
       ...(items && { items }),
       ...(where && { where }),
+      ...release,
     };
-    const result = await runSide(name, file, options, flags, meet).catch((error: unknown) =>
-      Promise.reject(file.explain(error)),
-    );
+    const result = await runSide(name, file, options, flags, {
+      meet,
+      record,
+      reporter: context.reporter,
+    }).catch((error: unknown) => Promise.reject(file.explain(error)));
     const { lines, summary, common } = present(file, result);
     await write(flags.json ? jsonLine(byDataRow(file, result)) : lines);
     file.report(common, normalize);

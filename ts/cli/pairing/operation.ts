@@ -1,9 +1,11 @@
 // Which operation the flags ask for, and the library's options for this side of it.
-import { listNormalizers, loadRules, packKeys } from '../../blocks/keys/index.ts';
+import { isKinds, listKinds, listNormalizers, loadRules, packKeys } from '../../blocks/keys/index.ts';
 import type { PairOptions, ValueOptions } from '../../pair/index.ts';
 import {
   type Channel,
+  ignore,
   type Key,
+  type Kinds,
   type Normalize,
   PsiError,
   type Source,
@@ -19,6 +21,7 @@ export const OPERATIONS = {
   intersection: 'intersection',
   cardinality: 'cardinality',
   sum: 'sum',
+  totals: 'totals',
   union: 'union',
   shares: 'shares',
   'private-id': 'privateId',
@@ -26,7 +29,8 @@ export const OPERATIONS = {
 } as const;
 
 export type OperationName = keyof typeof OPERATIONS;
-export type PairCall = (channel: Channel, keys: Source<Key>, options: PairOptions) => Promise<PairResult>;
+type CallOptions = Omit<PairOptions, 'normalize'> & { normalize: Normalize | Kinds };
+export type PairCall = (channel: Channel, keys: Source<Key>, options: CallOptions) => Promise<PairResult>;
 
 export interface OperationFlags extends Pick<ValueOptions, 'repeats'> {
   as: 'sender' | 'receiver';
@@ -35,6 +39,7 @@ export interface OperationFlags extends Pick<ValueOptions, 'repeats'> {
   decimalMark?: '.' | ',';
   valueBits?: '32' | '64';
   items?: boolean;
+  match?: string[];
 }
 
 export async function loadCall(name: OperationName, { as }: OperationFlags): Promise<PairCall> {
@@ -46,13 +51,17 @@ export function checkFlags(name: OperationName, flags: OperationFlags, hasWhere:
   const hasValues = flags.value !== undefined;
   const sendsValues = (name === 'sum' || name === 'shares') && flags.as === 'sender';
   if (flags.items && name !== 'shares') throw usage('--items is for shares only.');
+  if (flags.match && name !== 'intersection' && name !== 'totals')
+    throw usage(
+      '--match is for intersection and totals. To count or add up by any of several keys, run totals.',
+    );
   if (flags.valueBits && name !== 'predicate') throw usage('--value-bits is for predicate only.');
   if (name === 'predicate') {
     if (hasValues === hasWhere) throw usage('In a predicate, one side gives --value, and the other --where.');
   } else if (hasWhere) {
     throw usage('--where is for predicate only.');
-  } else if (hasValues && !sendsValues) {
-    throw usage('--value is for the sender of sum or shares, and for one side of predicate.');
+  } else if (hasValues && !sendsValues && !(name === 'totals' && flags.as === 'sender')) {
+    throw usage('--value is for the sender of sum, totals or shares, and for one side of predicate.');
   } else if (sendsValues && !hasValues && !flags.items) {
     throw usage(`The sender of ${name} needs --value COLUMN.`);
   }
@@ -86,19 +95,41 @@ export function valueOptions(
 }
 
 /** Finds this side's own mistakes now, so that nobody waits for a peer only to hear of them. */
-export async function rehearse(
-  call: PairCall,
-  file: OwnFile,
-  options: PairOptions & { normalize: Normalize },
-): Promise<void> {
-  await loadRules(options);
+export async function rehearse(call: PairCall, file: OwnFile, options: CallOptions): Promise<void> {
+  const normalizers = isKinds(options.normalize)
+    ? listKinds(options.normalize).flatMap(([, parts]) => parts)
+    : listNormalizers(options.normalize);
+  for (const normalize of normalizers) await loadRules({ ...options, normalize });
   await call(channelPair()[0], file.selection.keys, { ...options, signal: AbortSignal.abort() }).catch(
     (error: unknown) => {
       if (!(error instanceof PsiError && error.code === 'ABORTED')) throw error;
     },
   );
-  if (options.dateOrder || !listNormalizers(options.normalize).includes('date')) return;
+  if (options.dateOrder || !normalizers.includes('date')) return;
   await withRun(options, async (run) => {
     for await (const _ of packKeys(run, file.selection.keys, { ...options, onSkip: undefined }));
   });
+}
+
+/**
+ * Takes `totals` as far as its terms, against an empty set in this process. A file that does not fit its announced
+ * size or its noise then spends none of a budget.
+ */
+export async function rehearseTotals(
+  call: PairCall,
+  file: OwnFile,
+  options: CallOptions,
+  { as }: OperationFlags,
+): Promise<void> {
+  const peer = await loadCall('totals', { as: as === 'sender' ? 'receiver' : 'sender' });
+  const settled = new Error('The terms are settled.');
+  const [near, far] = channelPair();
+  const { normalize, country } = options;
+  peer(far, [], { normalize, country }).catch(ignore);
+  const onTerms = (): Promise<void> => Promise.reject(settled);
+  await call(near, file.selection.keys, { ...options, onSkip: undefined, onTerms }).catch(
+    (error: unknown) => {
+      if (error !== settled) throw error;
+    },
+  );
 }

@@ -1,14 +1,17 @@
 // How each operation's result is printed.
 import { type Key, type Match, type Stats, toHex } from '../../runtime/index.ts';
-import { csvLine, formatDecimal, inertCell } from '../../table/index.ts';
+import { csvLine, inertCell } from '../../table/index.ts';
 import { plural } from '../format.ts';
 import { describeMatches, matchedRows, unusedName } from '../matches.ts';
 import type { OwnFile } from '../own-file.ts';
+import { type Figures, figureLines, summarizeTotals } from './totals.ts';
 
 /** The fields that the results of all operations have between them. */
 export interface PairResult {
   stats: Stats;
   matches?: Match[];
+  released?: boolean;
+  noise?: Figures['noise'];
   count?: number;
   sums?: Record<string, bigint>;
   decimals?: Record<string, number>;
@@ -24,15 +27,6 @@ export interface Presentation {
   readonly summary: string;
   /** The size of the intersection, where this side learns it. */
   readonly common?: number;
-}
-
-function sumLines(count: number, sums: Record<string, bigint>, decimals: Record<string, number>): string[] {
-  const names = Object.keys(sums);
-  const places = (name: string): number => (Object.hasOwn(decimals, name) ? decimals[name] : 0);
-  return [
-    csvLine([unusedName('count', names), ...names.map(inertCell)]),
-    csvLine([String(count), ...names.map((name) => formatDecimal(sums[name], places(name)))]),
-  ];
 }
 
 function* missingLines({ keyHeader }: OwnFile, missing: readonly Key[]): Generator<string> {
@@ -91,10 +85,20 @@ export function present(file: OwnFile, result: PairResult): Presentation {
       lines: alignedLines(file, ids, universe),
       summary: `Both sides together have ${plural(universe.length, 'ID')}`,
     };
+  if (result.released === false)
+    return { lines: [], summary: "Nothing is released, since the count is below the sender's minimum" };
+  if (result.released && sums) {
+    const figures = { count, sums, decimals, noise: result.noise };
+    return {
+      lines: figureLines(figures),
+      summary: summarizeTotals(figures),
+      common: result.noise ? undefined : count,
+    };
+  }
   if (count === undefined) return { lines: [], summary: 'Done. The other side has the result' };
 
   const summary = `${plural(count, 'key')} in common`;
-  if (sums) return { lines: sumLines(count, sums, decimals), summary, common: count };
+  if (sums) return { lines: figureLines({ count, sums, decimals }), summary, common: count };
   return { lines: shares ? shareLines(count, shares, itemShares) : [`${count}\n`], summary, common: count };
 }
 

@@ -1,0 +1,173 @@
+import { chmodSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { describe, expect, test } from 'vitest';
+import { folder, pairUp, start, veilset } from '../cli/harness.ts';
+
+const FILES = {
+  'sales.csv':
+    'Email,Email2,Phone,Spend\nada@example.com,,+4930123456,10.50\nalan@example.com,t@example.com,+4930123457,99\ngrace@example.com,,,700\n',
+  'seen.csv':
+    'Email,Phone\nAda@Example.com,+4930123456\nt@example.com,+4930123457\ngrace@example.com,\nx@example.com,\n',
+};
+const BY_EMAIL = ['--column', 'Email:email'];
+const KINDS = ['--match', 'email=Email', '--match', 'phone=Phone'];
+const SPEND = ['--value', 'Spend', '--decimals', '2'];
+const noise = (epsilon: string) => ['--epsilon', epsilon, '--announced-size', '10'];
+const entries = (path: string) =>
+  readFileSync(path, 'utf8')
+    .trimEnd()
+    .split('\n')
+    .map((line) => JSON.parse(line));
+const termsIn = ({ stderr }) => stderr.split('\n').find((line) => line.startsWith('Terms of release'));
+const sending = (at, ...flags) => [
+  'pair',
+  'totals',
+  at('sales.csv'),
+  '--as',
+  'sender',
+  '--listen',
+  '0',
+  ...flags,
+];
+
+describe('veilset pair totals', () => {
+  test('counts each person once, by any key', async () => {
+    const at = folder(FILES);
+    const theirs = [at('sales.csv'), ...KINDS, '--match', 'email=Email2', ...SPEND];
+    const { sender, receiver } = await pairUp('totals', theirs, [at('seen.csv'), ...KINDS]);
+    expect([receiver.stdout, sender.stdout]).toEqual(['count,Spend\n3,809.50\n', '']);
+    expect(termsIn(sender)).toContain(
+      'the count and the sum of "Spend". No noise is added. There is no minimum',
+    );
+  });
+
+  test('shows both sides the terms, and each deviation beside its figure', async () => {
+    const at = folder(FILES);
+    const theirs = [at('sales.csv'), ...BY_EMAIL, ...SPEND, ...noise('1'), '--clamp', 'spend=-0.5..499.5'];
+    const { sender, receiver } = await pairUp('totals', theirs, [at('seen.csv'), ...BY_EMAIL]);
+    expect(receiver.stdout).toMatch(/^count,count_sd,Spend,Spend_sd\n-?\d+,2\.8,-?\d+\.\d\d,1410\n$/);
+    expect(termsIn(receiver)).toBe(termsIn(sender));
+    expect(termsIn(receiver)).toMatch(
+      /\(±2\.8\).*\(±1410, .* -0\.50\.\.499\.50\).*epsilon 1;.*announces 10 keys/,
+    );
+  });
+
+  test.each([
+    ['2', 'Spend\n710.50\n', 'without their count'],
+    ['3', '', 'Nothing is released'],
+  ])('with a hidden count and a minimum of %s, prints %j', async (least, stdout, summary) => {
+    const at = folder(FILES);
+    const theirs = [at('sales.csv'), ...BY_EMAIL, ...SPEND, '--hide-count', '--min-count', least];
+    const { receiver } = await pairUp('totals', theirs, [at('seen.csv'), ...BY_EMAIL]);
+    expect(receiver).toMatchObject({ status: 0, stdout, stderr: expect.stringContaining(summary) });
+  });
+
+  test.each([
+    [['--epsilon', '1'], 'Set --announced-size'],
+    [['--epsilon', '0'], 'Give a number above 0'],
+    [[...noise('1'), ...SPEND], 'Set --clamp'],
+    [[...noise('1'), ...SPEND, '--clamp', 'Spend=0-500'], 'COLUMN=LOW..HIGH'],
+    [[...noise('1'), ...SPEND, '--clamp', 'Spend=0..5', '--clamp', 'spend=0..6'], 'two clamps'],
+    [[...SPEND, '--clamp', 'Spend=0..500'], 'needs --epsilon'],
+    [[...noise('1'), '--budget', '1'], 'needs --ledger'],
+    [['--budget', '1', '--ledger', 'unused'], 'fits no budget'],
+    [['--hide-count', '--as', 'receiver'], 'for the sender of totals'],
+  ])('refuses %j before it listens', async (flags, advice) => {
+    const { status, stderr } = await veilset(sending(folder(FILES), ...BY_EMAIL, ...flags));
+    expect([status, stderr]).toEqual([2, expect.stringContaining(advice)]);
+  });
+});
+
+describe('the ledger', () => {
+  const spending = (at, epsilon: string, budget: string) =>
+    sending(at, ...BY_EMAIL, ...noise(epsilon), '--ledger', at('ledger'), '--budget', budget);
+
+  test('has one line for each run of any operation, with no key and no result', async () => {
+    const at = folder(FILES);
+    const [theirs, mine] = ['sales', 'seen'].map((name) => [
+      at(`${name}.csv`),
+      ...BY_EMAIL,
+      '--ledger',
+      at(name),
+    ]);
+    await pairUp('intersection', [...theirs, '--method', 'dh'], mine);
+    chmodSync(at('sales'), 0o640);
+    await pairUp('totals', [...theirs, ...noise('0.5'), '--min-count', '900'], mine);
+    await pairUp('union', [...theirs, '--mutual'], mine);
+
+    const common = { id: expect.any(String), time: expect.stringMatching(/^\d{4}-.*Z$/) };
+    const settled = { ...common, security: 'semi-honest', receiverSize: 4, outcome: 'done' };
+    const noiseTerms = { epsilon: 0.5, clamp: {}, deviation: {}, countDeviation: expect.closeTo(2.8, 1) };
+    const terms = { mutual: false, decimals: {}, hideCount: false, minCount: 900, noise: noiseTerms };
+    for (const [name, role, spent] of [
+      ['sales', 'sender', { epsilon: 0.5 }],
+      ['seen', 'receiver', {}],
+    ]) {
+      expect(entries(at(name))).toEqual([
+        {
+          ...settled,
+          role,
+          operation: 'intersection',
+          method: 'dh',
+          senderSize: 3,
+          terms: { mutual: false },
+        },
+        { ...settled, role, operation: 'totals', method: 'opprf', senderSize: 10, terms, ...spent },
+        { ...common, role, operation: 'union', outcome: 'MISMATCH' },
+      ]);
+    }
+    expect(statSync(at('sales')).mode & 0o777).toBe(0o640);
+  });
+
+  test('holds the debit before the run starts, gives no refund, and adds up exactly', async () => {
+    const at = folder(FILES);
+    for (let round = 0; round < 3; round++) {
+      const waiting = start(spending(at, '0.1', '0.3'));
+      expect(await waiting.url).toMatch(/^ws:/);
+      expect(entries(at('ledger'))[round]).toMatchObject({ epsilon: 0.1, outcome: 'started' });
+      await waiting.stop();
+    }
+    const { status, stderr } = await veilset(spending(at, '0.000001', '0.3'));
+    expect([status, stderr]).toEqual([1, expect.stringMatching(/spent an epsilon of 0\.3, .*QUOTA/)]);
+    expect(entries(at('ledger')).map(({ outcome, epsilon }) => [outcome, epsilon])).toEqual([
+      ...new Array(3).fill(['ABORTED', 0.1]),
+      ['refused', undefined],
+    ]);
+  });
+
+  test.each([
+    [[...BY_EMAIL, '--epsilon', '1', '--announced-size', '2'], 'Raise --announced-size'],
+    [
+      [...KINDS, '--match', 'email=Email2', ...noise('1')],
+      'row 3: With noise, a record may have one key of each kind',
+    ],
+  ])('spends nothing on a file that does not fit %j', async (flags, advice) => {
+    const at = folder(FILES);
+    expect((await veilset(sending(at, ...flags, '--ledger', at('ledger')))).stderr).toContain(advice);
+    expect(readFileSync(at('ledger'), 'utf8')).toBe('');
+  });
+
+  test('is read as an editor may have saved it', async () => {
+    const line = '{"operation":"totals","epsilon":0.5}';
+    const at = folder({ ...FILES, ledger: `\ufeff${line}\r\n\r\n${line}` });
+    expect((await veilset(spending(at, '0.5', '1.2'))).stderr).toContain('spent an epsilon of 1,');
+    expect(entries(at('ledger'))).toHaveLength(3);
+  });
+
+  test.each(['{"operation":"totals","epsi', '{"operation":"totals","epsilon":-5}', 'null', 'Email,Spend'])(
+    'with the line %s stops the run, and stays as it is',
+    async (line) => {
+      const at = folder(FILES);
+      writeFileSync(at('ledger'), line);
+      expect((await veilset(spending(at, '1', '9'))).stderr).toContain(
+        'line 1: this is no entry of a ledger',
+      );
+      expect(readFileSync(at('ledger'), 'utf8')).toBe(line);
+    },
+  );
+
+  test('is not replaced by the result', async () => {
+    const at = folder(FILES);
+    const { stderr } = await veilset([...spending(at, '1', '9'), '--out', at('ledger')]);
+    expect(stderr).toContain('--out would replace');
+  });
+});

@@ -1,28 +1,4 @@
-import { memoryRow, runTrials } from '../cases/intersection.ts';
-import { format } from '../harness/measure.ts';
+import { largeSuite } from '../cases/intersection-large.ts';
 import type { Suite } from '../harness/suite.ts';
 
-export const suite: Suite = {
-  title: 'Intersection of 2^24 × 2^24 keys by `kkrt`',
-  method:
-    "Each size runs once, in two new processes over an invitation's WebSocket on loopback. The keys are e-mail addresses from a generator, and half are common. The receiver's memory includes its keys and matches.",
-  long: true,
-
-  async run({ quick, report }) {
-    const [small, large] = quick ? [2 ** 10, 2 ** 14] : [2 ** 20, 2 ** 24];
-    const runAt = (size: number): ReturnType<typeof runTrials> =>
-      runTrials([{ sender: size, receiver: size, options: { method: 'kkrt' } }]);
-    const [base] = (await runAt(small)).outcomes;
-    const { outcomes, memory } = await runAt(large);
-    const [{ ms, bytes }] = outcomes;
-    const ratio = ms / large / (base.ms / small);
-    report({ name: 'Time and traffic', measured: `${format.time(ms)}, ${format.bytes(bytes)}` });
-    report({
-      name: `Time a key, beside ${format.size(small)}`,
-      measured: `${format.ratio(ratio)} (${format.time(ms / large)} and ${format.time(base.ms / small)})`,
-      target: 'at most 1.6×',
-      met: ratio <= 1.6,
-    });
-    report(memoryRow('Peak memory', memory, 2.5e9));
-  },
-};
+export const suite: Suite = largeSuite('kkrt');

@@ -133,6 +133,21 @@ const SMALL = {
   'keys a side': ['LIMIT', '67108864', () => pairWith(1, intersection.send, longArray(2 ** 26 + 1))],
   maxPeerItems: ['LIMIT', 'maxPeerItems', () => pairWith(2 ** 24 + 1, intersection.send)],
   'distinct keys of intersection': pastDistinctKeys(2 ** 24, intersection.send),
+  'a label of intersection': [
+    'INVALID_INPUT',
+    '4096',
+    () => pairWith(1, intersection.send, [{ item: 'a', label: 'x'.repeat(4097) }]),
+  ],
+  'labels of intersection': [
+    'LIMIT',
+    '1 GiB',
+    () => pairWith(1, intersection.send, Array(2 ** 18).fill({ item: 'a', label: new Uint8Array(4096) })),
+  ],
+  labelColumns: [
+    'INVALID_INPUT',
+    '64',
+    () => pairWith(1, intersection.send, ['a'], { labelColumns: Array(65).fill('a') }),
+  ],
   'distinct keys of psz': pastDistinctKeys(2 ** 22, intersection.send, { method: 'psz' }),
   'distinct keys of gbf': pastDistinctKeys(2 ** 18, intersection.send, { method: 'gbf' }),
   'distinct keys of circuit': pastDistinctKeys(2 ** 14, intersection.send, { method: 'circuit' }),

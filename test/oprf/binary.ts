@@ -1,4 +1,4 @@
-// The built kernels of a curve as text, to instrument them or to plant a leak, and a way to run the result.
+// The built kernels of a module as text, to instrument them or to plant a leak, and a way to run the result.
 import { readFileSync } from 'node:fs';
 import loadWabt from 'wabt';
 import { bytesOf, type Kernel } from '../../ts/runtime/index.ts';
@@ -16,7 +16,7 @@ const features = {
 };
 
 /** One instruction a line. */
-export function disassemble(build: Build, module: 'curve' | 'fourq' = 'curve'): string {
+export function disassemble(build: Build, module: 'curve' | 'fourq' | 'prty' = 'curve'): string {
   const binary = readFileSync(new URL(`../../wasm/dist/${module}.${build}.wasm`, import.meta.url));
   return wabt
     .readWasm(binary, { ...features, readDebugNames: true })

@@ -1,4 +1,4 @@
-import type { Match } from '../runtime/index.ts';
+import type { Item, Match } from '../runtime/index.ts';
 import { foldName } from '../table/columns.ts';
 import { csvLine, inertCell } from '../table/index.ts';
 import { formatCount, plural } from './format.ts';
@@ -39,20 +39,40 @@ async function* matchedLines(file: OwnFile, matches: readonly Match[]): AsyncGen
   }
 }
 
-/** The user's own rows, as they are. Only the label comes from the peer. */
+/** The columns that a peer's labels fill. */
+export interface LabelColumns {
+  readonly names: readonly string[];
+  split(label: Item): readonly Item[];
+}
+
+export const ONE_LABEL: LabelColumns = { names: ['label'], split: (label) => [label] };
+
+/**
+ * The user's own rows, as they are. Records gain the kind of key that matched. The labels that follow, and
+ * their names, are the peer's text.
+ */
 export async function* matchedRows(
   file: OwnFile,
-  allMatches: readonly Match[],
-  labeled = false,
+  allMatches: readonly (Match & { by?: string })[],
+  labels?: LabelColumns,
 ): AsyncGenerator<string> {
-  if (file.staysList && !labeled) return yield* matchedLines(file, allMatches);
-  if (file.header) yield csvLine(labeled ? [...file.header, unusedName('label', file.header)] : file.header);
-  const matches = oneForEachRow(file, allMatches);
+  const added = [...(file.records ? ['matched_by'] : []), ...(labels?.names ?? [])];
+  if (file.staysList && added.length === 0) return yield* matchedLines(file, allMatches);
+  if (file.header) {
+    const header = [...file.header];
+    for (const name of added) header.push(unusedName(inertCell(name) || 'label', header));
+    yield csvLine(header);
+  }
+  const matches: typeof allMatches = oneForEachRow(file, allMatches);
   let next = 0;
+  const withAdded = (cells: string[]): string[] => {
+    const { by, label = '' } = matches[next++];
+    const parts = labels?.split(label) ?? [];
+    const labelCells = labels?.names.map((_, column) => inertCell(parts[column] ?? '')) ?? [];
+    return [...cells, ...(by === undefined ? [] : [by]), ...labelCells];
+  };
   for await (const rows of file.rowsAt(matches.map(({ index }) => index))) {
-    yield rows
-      .map((cells) => csvLine(labeled ? [...cells, inertCell(matches[next++].label ?? '')] : cells))
-      .join('');
+    yield rows.map((cells) => csvLine(added.length > 0 ? withAdded(cells) : cells)).join('');
   }
 }
 

@@ -17,7 +17,7 @@ import {
 import { formatStats } from '../format.ts';
 import { jsonLine } from '../json.ts';
 import { adoptNormalizers, parseKeyColumns, takesFourBytes, toFourBytes } from '../key-columns.ts';
-import { describeMatches, matchedRows } from '../matches.ts';
+import { describeMatches, matchedRows, ONE_LABEL } from '../matches.ts';
 import { openOutput } from '../output.ts';
 import { type OwnFile, readOwnFile } from '../own-file.ts';
 import { addSecret, readSecret, type SecretFlags } from '../secrets.ts';
@@ -137,7 +137,7 @@ export const query: CommandSpec<Flags> = {
     await write(
       flags.json
         ? jsonLine({ matches: file.byDataRow(matches), stats: { ...stats, skipped } })
-        : matchedRows(file, matches, client.info.labeled),
+        : matchedRows(file, matches, client.info.labeled ? ONE_LABEL : undefined),
     );
     file.report(matches.length, client.info.normalize);
     if (matches.length === 0 && columns.names.length > 1 && typeof client.info.normalize === 'string') {

@@ -6,7 +6,9 @@ import { describeRules, LATEST_RULES, type RulesVersion } from '../../blocks/key
 import { concatBytes, equalBytes, PsiError, type Run, randomBytes, utf8 } from '../../runtime/index.ts';
 import {
   expect,
+  type Field,
   field,
+  type Message,
   message,
   negotiateVersion,
   protocolError,
@@ -15,6 +17,7 @@ import {
   type ValueOf,
   versionRange,
 } from '../../wire/index.ts';
+import type { Values } from '../../wire/schema.ts';
 import { AUTO, candidateMethods, type Methods, methodNames } from './method.ts';
 import type { OperationSpec, PairOptions } from './types.ts';
 
@@ -38,21 +41,20 @@ const FIRST_FIELDS = {
   nonce: field.fixed(HASH_BYTES),
 };
 
+const helloWith = <F extends Record<string, Field<unknown>>>(fields: F): Message<Values<F>> =>
+  message('pair.hello', fields, { extensible: true });
+
 /** What every version's greeting starts with. */
-export const FirstHello = message('pair.hello', FIRST_FIELDS, { extensible: true });
-export const Hello = message(
-  'pair.hello',
-  {
-    ...FIRST_FIELDS,
-    demandsMalicious: field.bool,
-    commitment: field.fixed(HASH_BYTES),
-    /** The latest version of the normalizers that this side has. `rules` always names the first. */
-    latestRules: field.u8,
-  },
-  { extensible: true },
-);
+export const FirstHello = helloWith(FIRST_FIELDS);
+export const Hello = helloWith({
+  ...FIRST_FIELDS,
+  demandsMalicious: field.bool,
+  commitment: field.fixed(HASH_BYTES),
+  /** The latest version of the normalizers that this side has. `rules` always names the first. */
+  latestRules: field.u8,
+});
 /** The greeting as it was sent, with any fields of later versions. */
-const HelloBytes = message.raw('pair.hello');
+const HelloBytes: Message<Uint8Array> = { ...Hello, encode: (bytes) => bytes, decode: (bytes) => bytes };
 /** The random bytes to which the greeting committed. */
 export const Opening = message.raw('pair.opening');
 

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import kernels from '#kernels/fhe';
+import { fheDigestIds } from '#kernels/fhe';
 import { chooseParameters, primeAbove } from '../../ts/blocks/fhe/index.ts';
 import { keepsBounds } from '../../ts/lookup/methods/fhe/bounds.ts';
 import { capacityOf, encodePlan } from '../../ts/lookup/methods/fhe/plan.ts';
@@ -9,7 +9,8 @@ import { planLookup } from '../../ts/lookup/methods/fhe/planner.ts';
 import { fheSender } from '../../ts/lookup/methods/fhe/sender.ts';
 import { asShard, fheSharding } from '../../ts/lookup/methods/fhe/sharding.ts';
 import { buildTable, loadTable } from '../../ts/lookup/methods/fhe/table.ts';
-import { output, withRun } from '../../ts/runtime/index.ts';
+import { withRun } from '../../ts/runtime/index.ts';
+import { callKernel } from '../support/kernels.ts';
 import { lookUp, plainLookUp, planWith, randomRows, recordsOf, tableOf, tuningWith } from './support.ts';
 
 async function expectPlain(table, set, query, sealedBytes = 0) {
@@ -17,6 +18,9 @@ async function expectPlain(table, set, query, sealedBytes = 0) {
   expect(outcome.found).toEqual(plainLookUp(set, query));
   return outcome;
 }
+
+const digestWords = async (ids) =>
+  new Uint32Array((await callKernel(fheDigestIds, { ids, count: ids.length })).digests.buffer);
 
 const digestOf = (table) =>
   table
@@ -107,11 +111,7 @@ describe('a lookup equals the plain one', () => {
   test('with items that share an x in one bin, which get partitions of their own', async () => {
     const plan = planWith([200], { copies: 16 });
     const many = randomRows(7, 40_000);
-    const ids = Buffer.concat(many);
-    const { outputs } = await withRun({}, (run) =>
-      run.call(kernels, 'fhe_digest_ids', [ids, many.length, output(64 * many.length)]),
-    );
-    const words = new Uint32Array(outputs[0].buffer);
+    const words = await digestWords(many);
     const set = many.filter((_, i) => Math.floor((words[16 * i + 4] * 40961) / 2 ** 32) < 120);
     const table = await tableOf(set.slice(10), {}, plan);
     expect(Math.max(...new Uint32Array(table.save()[1].slice().buffer))).toBeGreaterThan(1);
@@ -121,11 +121,9 @@ describe('a lookup equals the plain one', () => {
   test('with more groups than expected', async () => {
     const plan = planWith([2]);
     const many = randomRows(8, 20_000);
-    const { outputs } = await withRun({}, (run) =>
-      run.call(kernels, 'fhe_digest_ids', [Buffer.concat(many), many.length, output(64 * many.length)]),
-    );
+    const words = await digestWords(many);
     // These all choose the first bins.
-    const set = many.filter((_, i) => new Uint32Array(outputs[0].buffer)[16 * i + 3] < 2 ** 22);
+    const set = many.filter((_, i) => words[16 * i + 3] < 2 ** 22);
     const table = await tableOf(set, {}, plan);
     expect(table.groups).toBeGreaterThan(2);
     await expectPlain(table, set, [...set, ...randomRows(9, 5)]);

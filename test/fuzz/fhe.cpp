@@ -146,11 +146,6 @@ Layout some_layout(FuzzedDataProvider& input, const Parameters& p) {
           sealed};
 }
 
-u32 dealer_bytes(const Layout& layout, u32 entries, u32 bin_count) {
-  return 8 * (2 * layout.parts() + 9) * (layout.terms + 4) + (24 + 4 * layout.tag_parts) * entries +
-         4 * bin_count;
-}
-
 // A client's own query, in the shape that a sender announces.
 void hostile_shape(FuzzedDataProvider& input) {
   const Parameters p(input);
@@ -159,7 +154,7 @@ void hostile_shape(FuzzedDataProvider& input) {
   const Buffer digests(count * sizeof(Digest)), table(4 * count), slots(4 * p.degree);
   fhe_digest_ids(pattern(input, count * id_bytes), count, digests.as<Digest>());
   for (u32 bin = 0; bin < count; ++bin) table.as<u32>()[bin] = input.ConsumeBool() ? bins::none : 4 * bin;
-  fhe_fill_slots(&layout, digests.as<Digest>(), table.as<u32>(), count, pattern(input, slots.size).as<u32>(),
+  fhe_fill_slots(layout, digests.as<Digest>(), table.as<u32>(), count, pattern(input, slots.size).as<u32>(),
                  slots.as<u32>());
   p.require_plain(slots);
 
@@ -185,10 +180,10 @@ void hostile_bins(FuzzedDataProvider& input) {
   while (offsets.size() <= bin_count)
     offsets.push_back(offsets.back() + input.ConsumeIntegralInRange<u32>(0, 30));
   const u32 count = offsets.back() - offsets[0], used = bin_count * layout.copies;
-  fhe_masked_interpolate(&layout, groups, buffer_of(offsets).as<u32>(), bin_count,
-                         pattern(input, count * id_bytes), some_bytes(input, 32),
-                         Buffer(groups * layout.parts() * used * p.terms * p.ring->stored().bytes()),
-                         Buffer(dealer_bytes(layout, count, bin_count)));
+  (void)fhe_masked_interpolate(layout, groups, buffer_of(offsets).as<u32>(), bin_count,
+                               pattern(input, count * id_bytes), count, some_bytes(input, 32),
+                               Buffer(dealt_bytes(layout, groups, bin_count)),
+                               Buffer(dealer_bytes(layout, count, bin_count)));
   const Buffer masks(4 * layout.parts() * p.degree);
   fhe_masked_draw(p.ring, layout.parts(), used, some_bytes(input, 32), masks.as<u32>(),
                   Buffer(8 * used).as<u64>());
@@ -210,10 +205,12 @@ void hostile_slots(FuzzedDataProvider& input) {
     for (u32 slot = 0; knows && part < layout.tag_parts && slot < layout.bins * layout.copies; ++slot)
       slots[part * p.degree + slot] = layout.residue(digests.as<Digest>()[slot / layout.copies].tag[part]);
   }
-  require(fhe_match(&layout, digests.as<Digest>(), table.as<u32>(), layout.bins, asked.as<u32>(), slots,
-                    Buffer(4 * layout.bins).as<u32>(),
-                    Buffer(layout.bins * layout.sealed_bytes)) <= layout.bins);
-  fhe_masked_untag(&layout, digests.as<Digest>(), table.as<u32>(), layout.bins, slots, Buffer(32),
+  u32 found = 0;
+  require(fhe_match(layout, digests.as<Digest>(), table.as<u32>(), layout.bins, asked.as<u32>(), slots,
+                    Buffer(4 * layout.bins).as<u32>(), Buffer(layout.bins * layout.sealed_bytes),
+                    &found) == Status::ok &&
+          found <= layout.bins);
+  fhe_masked_untag(layout, digests.as<Digest>(), table.as<u32>(), layout.bins, slots, Buffer(32),
                    Buffer(8 * layout.bins * layout.copies).as<u64>());
 }
 
@@ -226,7 +223,7 @@ void hostile_table(FuzzedDataProvider& input) {
             groups = input.ConsumeIntegralInRange<u32>(1, 3);
   const Buffer records = pattern(input, count * stride);
   std::vector<u32> places(layout.bins), numbers, slots;
-  fhe_count_entries(&layout, records, stride, count, places.data());
+  fhe_count_entries(layout, records, stride, count, places.data());
   u32 total = 0;
   for (u32 bin = 0; bin < layout.bins; ++bin) {
     if (places[bin] == 0 || numbers.size() == 8) {
@@ -238,11 +235,11 @@ void hostile_table(FuzzedDataProvider& input) {
     for (u32 copy = 0; copy < layout.copies; ++copy) slots.push_back(bin * layout.copies + copy);
   }
   const Buffer entries(total * (4 + id_bytes + layout.sealed_bytes));
-  fhe_place_entries(&layout, records, stride, count, places.data(), entries);
+  fhe_place_entries(layout, records, stride, count, places.data(), total, entries);
 
   const u32 bin_count = numbers.size();
   const Buffer rows(groups * layout.parts() * slots.size() * p.terms * p.ring->stored().bytes());
-  fhe_interpolate_bins(&layout, buffer_of(numbers).as<u32>(), bin_count, entries, total, groups,
+  fhe_interpolate_bins(layout, buffer_of(numbers).as<u32>(), bin_count, entries, total, groups,
                        Buffer(4 * bin_count).as<u32>(), rows, Buffer(dealer_bytes(layout, total, bin_count)));
   fhe_encode_polynomial(p.ring, p.terms, pattern(input, p.polynomial_bytes()), buffer_of(slots).as<u32>(),
                         rows, slots.size(), Buffer(p.polynomial_bytes()), Buffer(4 * p.degree).as<u32>());
@@ -257,19 +254,21 @@ void hostile_places(FuzzedDataProvider& input) {
   fhe_direct_locate(some_bytes(input, 32), bin_count, pattern(input, count * id_bytes), count,
                     places.as<Place>());
   if (fhe_direct_place(places.as<Place>(), count, degree, bin_count, depth, Buffer(32),
-                       Buffer(4 * bin_count).as<u32>(), cells.as<u32>()) != 0)
+                       Buffer(4 * bin_count).as<u32>(), cells.as<u32>()) != Status::ok)
     return;
   // At this degree values exceed any plain modulus, which at a real one they do not.
   for (u32 i = 0; i < depth * degree; ++i) cells.as<u32>()[i] %= plain_moduli[4];
   fhe_direct_expand(degree, plain_moduli[4], cells.as<u32>(), depth,
-                    Buffer(4 * (depth + 1) * degree).as<u32>(), Buffer(8 * (2 * depth + 12)).as<double>());
+                    Buffer(4 * (depth + 1) * degree).as<u32>(), Buffer(8 * depth).as<double>(),
+                    Buffer(8 * (padded(depth) + 2 * block)).as<double>());
 }
 
 // A saved set's coefficients, which may hold anything.
 void hostile_partition(FuzzedDataProvider& input) {
   const Parameters p(input);
   fhe_direct_multiply(p.ring, pattern(input, 4 * p.terms * p.degree).as<u32>(), p.terms,
-                      some_bytes(input, 32), Buffer(p.polynomial_bytes()), Buffer(8 * p.degree).as<u32>());
+                      some_bytes(input, 32), Buffer(p.polynomial_bytes()), Buffer(4 * p.degree).as<u32>(),
+                      Buffer(4 * p.degree).as<u32>());
 }
 
 }  // namespace

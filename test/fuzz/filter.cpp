@@ -36,11 +36,11 @@ Code some_code(FuzzedDataProvider& input) {
   return {some_bytes(input, input.ConsumeIntegral<u8>()), input.ConsumeIntegralInRange<u32>(0, 40)};
 }
 
-u32 patch(const Shape& shape, Table& table, const Code& removed, const Code& added, u32 more_buckets) {
+Status patch(const Shape& shape, Table& table, const Code& removed, const Code& added, u32 more_buckets) {
   const u32 buckets = (shape.span + 126) / 127 + more_buckets;
-  Buffer out(Cuckoo(shape, nullptr, buckets).bytes());
-  const u32 outcome =
-      cuckoo_patch(&shape, table.cells, table.buckets, removed.bytes, removed.bytes.size, removed.count,
+  Buffer out(table_bytes(shape, buckets));
+  const Status outcome =
+      cuckoo_patch(shape, table.cells, table.buckets, removed.bytes, removed.bytes.size, removed.count,
                    added.bytes, added.bytes.size, added.count, Buffer(shape.sealed_bytes), out, buckets);
   table = {std::move(out), buckets};
   return outcome;
@@ -52,7 +52,7 @@ void hostile_codes(FuzzedDataProvider& input) {
   for (u32 round = 0; round < 3; ++round) {
     const Code removed = round == 0 ? Code{Buffer(0), 0} : some_code(input);
     const Code added = some_code(input);
-    if (patch(shape, table, removed, added, input.ConsumeIntegralInRange<u32>(0, 12)) != patched) return;
+    if (patch(shape, table, removed, added, input.ConsumeIntegralInRange<u32>(0, 12)) != Status::ok) return;
   }
 }
 
@@ -61,12 +61,12 @@ void hostile_table(FuzzedDataProvider& input) {
   const Shape shape = some_shape(input);
   const u32 buckets = (shape.span + 126) / 127 + input.ConsumeIntegralInRange<u32>(0, 2);
   const Buffer id = some_bytes(input, id_bytes), places(32);
-  cuckoo_locate(&shape, id, &buckets, 1, places);
+  cuckoo_locate(shape, id, &buckets, 1, places);
   require(load<u32>(places) < buckets && load<u32>(places + 16) < buckets);
 
   const Code removed = some_code(input), added = some_code(input);
-  Table table = {some_bytes(input, Cuckoo(shape, nullptr, buckets).bytes()), buckets};
-  patch(shape, table, removed, added, input.ConsumeIntegralInRange<u32>(0, 12));
+  Table table = {some_bytes(input, table_bytes(shape, buckets)), buckets};
+  (void)patch(shape, table, removed, added, input.ConsumeIntegralInRange<u32>(0, 12));
 }
 
 // Whatever the encoder accepts must decode, and delete again to an empty table.
@@ -83,18 +83,18 @@ void round_trip(FuzzedDataProvider& input) {
     records = std::move(sorted);
   }
   const Buffer out((count * (shape.low_bits + rice_shift(shape, count) + 3) + 7) / 8);
-  const u32 bytes = tags_encode(&shape, records, count, id_bytes, 0, out);
-  if (bytes == 0) return;
+  u32 bytes = 0;
+  if (tags_encode(shape, records, count, id_bytes, 0, out.size, out, &bytes) != Status::ok) return;
 
   const Code code = {Buffer(std::vector<u8>(out.data.get(), out.data.get() + bytes)), count};
   const Code none = {Buffer(0), 0};
   Table table = {Buffer(0), 0};
   for (const Code* added : {&code, &none}) {
-    const u32 outcome = patch(shape, table, none, *added, input.ConsumeIntegralInRange<u32>(0, 12));
-    if (outcome == crowded) return;
-    require(outcome == patched);
+    const Status outcome = patch(shape, table, none, *added, input.ConsumeIntegralInRange<u32>(0, 12));
+    if (outcome == failed(crowded)) return;
+    require(outcome == Status::ok);
   }
-  require(patch(shape, table, code, none, 0) == patched);
+  require(patch(shape, table, code, none, 0) == Status::ok);
   require(std::all_of(table.cells.data.get(), table.cells.data.get() + table.cells.size,
                       [](u8 b) { return b == 0; }));
 }
@@ -102,7 +102,7 @@ void round_trip(FuzzedDataProvider& input) {
 void hostile_labels(FuzzedDataProvider& input) {
   const u32 label_bytes = input.PickValueInArray({1u, 14u, 190u, 191u, 4096u});
   const Buffer output = some_bytes(input, output_bytes), sealed = some_bytes(input, label_bytes + 30);
-  require(labels_open(output, sealed, 1, label_bytes, Buffer(label_bytes + header_bytes)) == 0);
+  require(labels_open(output, sealed, 1, label_bytes, Buffer(label_bytes + header_bytes)) == failed());
 }
 
 // A saved set's records, in any order.
@@ -112,7 +112,7 @@ void hostile_records(FuzzedDataProvider& input) {
   const Buffer old = some_bytes(input, held * stride), removals = some_bytes(input, changed * id_bytes),
                additions = some_bytes(input, changed * stride);
   u32 sum[8] = {}, counts[5] = {};
-  if (!records_digest(Buffer(32), old, held, stride, sum)) return;
+  if (records_digest(Buffer(32), old, held, stride, sum) != Status::ok) return;
   records_apply(old, held, removals, changed, additions, changed, stride, Buffer((held + changed) * stride),
                 Buffer(std::min(held, 2 * changed) * stride), Buffer(changed * stride), counts);
   require(counts[0] == held - counts[1] + counts[2]);
@@ -124,7 +124,7 @@ void hostile_history(FuzzedDataProvider& input) {
   std::vector<u32> ends(2 * input.ConsumeIntegralInRange<u32>(1, 3));
   u32 count = 0, counts[2] = {};
   for (u32& end : ends) end = count += input.ConsumeIntegralInRange<u32>(0, 3);
-  records_net(some_bytes(input, count * stride), ends.data(), static_cast<u32>(ends.size()), stride,
+  records_net(some_bytes(input, count * stride), count, ends.data(), static_cast<u32>(ends.size()), stride,
               Buffer(count * sizeof(Place)).as<Place>(), Buffer(count * stride), Buffer(count * stride),
               counts);
   require(counts[0] + counts[1] <= count);
@@ -133,7 +133,7 @@ void hostile_history(FuzzedDataProvider& input) {
 // A chunk or a cache entry, of any length.
 void any_length(FuzzedDataProvider& input) {
   const u32 bytes = input.ConsumeIntegralInRange<u32>(0, 6000);
-  checksum(Buffer(32), some_bytes(input, bytes), bytes, Buffer((bytes + 1023) / 1024 * 32), Buffer(32));
+  checksum_parts(Buffer(32), some_bytes(input, bytes), bytes, Buffer((bytes + 1023) / 1024 * 32), Buffer(32));
 }
 
 }  // namespace

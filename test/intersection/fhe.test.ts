@@ -113,10 +113,10 @@ describe('privacy', () => {
 
   test('the polynomials are wiped when interpolating fails', () =>
     withRun({}, async (run) => {
-      const [made, call] = [[], run.call.bind(run)];
-      vi.spyOn(run, 'call').mockImplementation(async (code, name, given) => {
-        const result = await call(code, name, given);
-        if (name === 'fhe_masked_interpolate') made.push(result.outputs[0]);
+      const [made, invoke] = [[], run.invoke.bind(run)];
+      vi.spyOn(run, 'invoke').mockImplementation(async (declaration, args) => {
+        const result = await invoke(declaration, args);
+        if (declaration.name === 'fhe_masked_interpolate') made.push(result.rows);
         return result;
       });
       const isBlank = (rows) => rows.every((byte) => byte === 0);

@@ -1,12 +1,12 @@
 import { afterEach, beforeEach, expect, it, vi } from 'vitest';
-import kernels from '#kernels/bins';
+import { binsPrefixSums } from '#kernels/bins';
 import { threadPlatform } from '#threads';
-import { configure, inout, type Run, withRun } from '../../ts/runtime/index.ts';
+import { configure, type Run, withRun } from '../../ts/runtime/index.ts';
 import { expectNoWasmLeak } from '../support/guards.ts';
 
 const spawn = vi.spyOn(threadPlatform, 'spawn');
-const sum = async (run: Run, words = inout(Uint32Array.of(1, 2)), brief = true) =>
-  (await run.call(kernels, 'bins_prefix_sums', [words, 2, 0], { brief })).status;
+const sum = async (run: Run, counts = Uint32Array.of(1, 2), brief = true) =>
+  (await binsPrefixSums(run, { counts, length: 2, total: 0 }, { brief })).value;
 
 let now = 0;
 let threads = 1;

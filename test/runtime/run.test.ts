@@ -1,24 +1,26 @@
 import { afterEach, beforeEach, describe, expect, it, vi } from 'vitest';
-import kernels from '#kernels/bins';
+import code, { binsChoices, binsClear, binsGather, binsPrefixSums } from '#kernels/bins';
 import { Heap } from '../../ts/runtime/heap.ts';
-import {
-  bytesOf,
-  configure,
-  gather,
-  inout,
-  into,
-  output,
-  type Run,
-  scratch,
-  sharedBytes,
-  withRun,
-} from '../../ts/runtime/index.ts';
+import { configure, type Run, sharedBytes, withRun } from '../../ts/runtime/index.ts';
+import { kernel } from '../../ts/runtime/wrapper.ts';
 import { eventually } from '../support/eventually.ts';
 import { expectNoWasmLeak } from '../support/guards.ts';
 import { seededDraws } from '../support/random.ts';
 
 // The kernel replaces each word by the sum of those before it, and returns the total.
-const sums = (run: Run, words, count: number) => run.call(kernels, 'bins_prefix_sums', [words, count, 0]);
+const sums = (run: Run, counts, length: number) => binsPrefixSums(run, { counts, length, total: 0 });
+/** The same kernel, as if its buffer had been declared in another way. */
+const declaredAs = (kind, details = {}) => {
+  const declared = kernel(code, 'bins_prefix_sums', 'value', [
+    ['counts', kind, details],
+    ['length', 'u32'],
+    ['total', 'u32'],
+  ]);
+  return (run: Run, counts, length: number) => declared(run, { counts, length, total: 0 });
+};
+const sumsOfCopy = declaredAs('copy');
+const sumsOfScratch = (run: Run, length: number) =>
+  declaredAs('scratch', { bytes: () => 4 * length })(run, undefined, length);
 const wordsOf = (bytes: Uint8Array) => [...new Uint32Array(bytes.buffer)];
 
 afterEach(() => {
@@ -41,16 +43,15 @@ describe.each([
   it('passes inputs, gathered inputs and outputs', () =>
     run(async (r) => {
       const input = Uint32Array.of(1, 2, 3);
-      const { status, outputs } = await sums(r, inout(input), 3);
-      expect([status, wordsOf(outputs[0]), [...input]]).toEqual([6, [0, 1, 3], [1, 2, 3]]);
       const shared = sharedBytes(4).fill(9, 0, 1);
-      expect((await sums(r, gather([input, shared, input.subarray(2)]), 5)).status).toBe(18);
+      expect((await sumsOfCopy(r, [input, shared, input.subarray(2)], 5)).value).toBe(18);
+      expect([(await sums(r, input, 3)).value, ...input]).toEqual([6, 0, 1, 3]);
     }));
 
   it('writes into plain and shared arrays', () =>
     run(async (r) => {
       for (const target of [new Uint8Array(8), sharedBytes(8)]) {
-        await r.call(kernels, 'bins_clear', [into(target.subarray(4)), 1]);
+        await binsClear(r, { entries: target.subarray(4), count: 1 });
         expect([...target]).toEqual([0, 0, 0, 0, 255, 255, 255, 255]);
       }
     }));
@@ -64,10 +65,16 @@ describe.each([
       expect(wordsOf(await state.read())).toEqual([0, 0, 1, 3]);
       const table = r.share(Uint32Array.of(7, 8, 9));
       const picks = Array.from({ length: 12 }, (_, i) =>
-        r.call(kernels, 'bins_gather', [table, 3, 4, Uint32Array.of(i % 3), 1, 0, output(4)]),
+        binsGather(r, {
+          rows: table,
+          rowCount: 3,
+          width: 4,
+          indexes: Uint32Array.of(i % 3),
+          count: 1,
+          shift: 0,
+        }),
       );
-      for (const [i, pick] of picks.entries())
-        expect(wordsOf((await pick).outputs[0])).toEqual([7 + (i % 3)]);
+      for (const [i, pick] of picks.entries()) expect(wordsOf((await pick).out)).toEqual([7 + (i % 3)]);
     }));
 
   it('leaves nothing of a call or a region for the next to see', async () => {
@@ -76,15 +83,14 @@ describe.each([
       Promise.all([sums(r, ones, 0), sums(r, r.share(ones), 0), r.allocate(200_000).write(0, ones)]),
     );
     await run(async (r) => {
-      for (let i = 0; i < 6; i++) expect((await sums(r, scratch(1 << 20), 1 << 18)).status).toBe(0);
+      for (let i = 0; i < 6; i++) expect((await sumsOfScratch(r, 1 << 18)).value).toBe(0);
     });
   });
 
   it('yields batches in order', () =>
     run(async (r) => {
       const totals: number[] = [];
-      const work = async (start: number, end: number) =>
-        (await sums(r, Uint32Array.of(start, end), 2)).status;
+      const work = async (start: number, end: number) => (await sums(r, Uint32Array.of(start, end), 2)).value;
       for await (const total of r.batches(25, 10, work)) totals.push(total);
       expect(totals).toEqual([10, 30, 45]);
     }));
@@ -123,7 +129,7 @@ describe.each([
     const stop = new Error('Stop.');
     const failed = run(async (r) => {
       await sums(r, Uint32Array.of(1), 1);
-      const call = sums(r, { ...inout(Uint32Array.of(7, 8)), result: bytesOf(r.secret(secret)) }, 2);
+      const call = binsClear(r, { entries: r.secret(secret), count: 2 });
       call.catch(() => {});
       // Long enough for the batch to start, and too short for it to finish.
       for (let i = 0; i < 9; i++) await undefined;
@@ -134,12 +140,32 @@ describe.each([
     await eventually(() => expect([...secret]).toEqual([0, 0]));
   });
 
+  it('refuses a short buffer, and a number that Wasm would wrap or round', () =>
+    run(async (r) => {
+      for (const short of [new Uint32Array(2), r.allocate(8)])
+        await expect(sums(r, short, 3)).rejects.toThrow('bins_prefix_sums needs 12 bytes in counts, not 8');
+      for (const length of [-1, 0.5, 2 ** 32, undefined])
+        await expect(sumsOfCopy(r, new Uint32Array(1), length)).rejects.toThrow(RangeError);
+    }));
+
+  it('catches a write past a buffer, and a broken precondition, in the checked build', () =>
+    run(async (r) => {
+      for (const counts of [new Uint32Array(2), r.allocate(8)])
+        await expect(declaredAs('inout')(r, counts, 3)).rejects.toThrow(
+          'bins_prefix_sums wrote past the end of counts',
+        );
+      const tooFewBins = { digests: new Uint8Array(16), stride: 16, count: 1, binCount: 2 };
+      await expect(binsChoices(r, tooFewBins)).rejects.toThrow(
+        /Assertion failed in simple.cpp: .*bin_count >= 3/,
+      );
+    }));
+
   it('survives a trap and an impossible allocation', async () => {
-    await expect(run((r) => sums(r, 0xffff_fff0, 2))).rejects.toThrow(/kernel failed/);
+    await expect(run((r) => declaredAs('u32')(r, 0xffff_fff0, 2))).rejects.toThrow(/kernel failed/);
     await expect(run((r) => sums(r, r.allocate(2 ** 32), 1))).rejects.toMatchObject({ code: 'LIMIT' });
-    await expect(run((r) => sums(r, scratch(2 ** 32), 1))).rejects.toMatchObject({ code: 'LIMIT' });
+    await expect(run((r) => sumsOfScratch(r, 2 ** 30))).rejects.toMatchObject({ code: 'LIMIT' });
     await expectNoWasmLeak();
-    expect((await run((r) => sums(r, Uint32Array.of(4), 1))).status).toBe(4);
+    expect((await run((r) => sums(r, Uint32Array.of(4), 1))).value).toBe(4);
   });
 });
 
@@ -165,7 +191,7 @@ describe.each([true, false])('when a module cannot be instantiated, sharing memo
   it('recovers from a passing lack of memory, with the input wiped', async () => {
     vi.spyOn(WebAssembly, 'instantiate').mockRejectedValueOnce(new RangeError('No memory'));
     await expect(withRun({}, (r) => sums(r, secret, 64))).rejects.toMatchObject({ code: 'LIMIT' });
-    expect((await withRun({}, (r) => sums(r, scratch(256), 64))).status).toBe(0);
+    expect((await withRun({}, (r) => sumsOfScratch(r, 64))).value).toBe(0);
   });
 });
 
@@ -209,9 +235,9 @@ it.each([0, 1])('a small run passes a large one on %i threads', async (threads) 
   configure({ threads });
   let finished = 0;
   const large = withRun({}, (r) =>
-    Promise.all(Array.from({ length: 400 }, () => sums(r, scratch(64), 1).then(() => finished++))),
+    Promise.all(Array.from({ length: 400 }, () => sumsOfScratch(r, 16).then(() => finished++))),
   );
-  const seen = await withRun({}, (r) => sums(r, scratch(64), 1).then(() => finished));
+  const seen = await withRun({}, (r) => sumsOfScratch(r, 16).then(() => finished));
   await large;
   expect(seen).toBeLessThan(200);
 });

@@ -85,7 +85,6 @@ function parseParameter(text: string, variables: ReadonlyMap<string, string>, sc
  */
 export function parseKernels(file: string, sources: string, module: ModuleText, next: () => number): string {
   return file.replace(KERNEL, (whole, comment: string, returns: string, name: string, list: string) => {
-    if (list.includes('*') && !/\b(IN|OUT|INOUT|SCRATCH)\(/.test(list)) return whole;
     if (!RETURNS[returns]) throw new Error(`${name} must return void, u32 or Status.`);
     let added = '';
     const constant = (expression: string): string => {

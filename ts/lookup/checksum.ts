@@ -1,5 +1,5 @@
-import kernels from '#kernels/filter';
-import { gather, output, type Run, scratch, utf8 } from '../runtime/index.ts';
+import { checksumParts } from '#kernels/filter';
+import { type Run, utf8 } from '../runtime/index.ts';
 
 export const CHECKSUM_BYTES = 32;
 const BRIEF_BYTES = 1 << 20;
@@ -14,8 +14,10 @@ export function domain(name: string): Uint8Array {
 /** A collision-resistant hash of the joined parts, and under a secret 32-byte key a PRF. */
 export async function checksum(run: Run, key: Uint8Array, ...parts: Uint8Array[]): Promise<Uint8Array> {
   const bytes = parts.reduce((sum, part) => sum + part.length, 0);
-  const leaves = scratch(Math.ceil(bytes / 1024) * CHECKSUM_BYTES);
-  const args = [key, gather(parts), bytes, leaves, output(CHECKSUM_BYTES)];
-  const { outputs } = await run.call(kernels, 'checksum', args, { brief: bytes <= BRIEF_BYTES });
-  return outputs[0];
+  const { out } = await checksumParts(
+    run,
+    { keyBytes: key, data: parts, bytes },
+    { brief: bytes <= BRIEF_BYTES },
+  );
+  return out;
 }

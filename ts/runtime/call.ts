@@ -15,37 +15,14 @@ interface Temporary {
   readonly result?: 'returned' | Uint8Array;
 }
 
-/** A typed array is copied in when its batch starts, so it must not change until the call resolves. */
-export type Argument = number | bigint | ArrayBufferView | Temporary | Region;
+/** Arrays are copied in when the call's turn comes, so they must not change until it resolves. */
+export type Argument = number | bigint | Temporary | Region;
 
 export interface CallResult {
   /** What the kernel returned, unsigned. */
   status: number;
-  /** One for each `output` and `inout`, in order. */
+  /** One for each buffer whose result is `'returned'`, in order. */
   outputs: Uint8Array<ArrayBuffer>[];
-}
-
-function checked(length: number): number {
-  if (!Number.isSafeInteger(length) || length < 0) throw new RangeError(`${length} is not a number of bytes`);
-  return length;
-}
-
-export const scratch = (length: number): Temporary => ({ length: checked(length) });
-
-export const output = (length: number): Temporary => ({ length: checked(length), result: 'returned' });
-
-/** An output that lands in `view`. */
-export const into = (view: ArrayBufferView): Temporary => ({
-  length: view.byteLength,
-  result: bytesOf(view),
-});
-
-/** An input whose changed copy is returned among the outputs. */
-export const inout = (view: ArrayBufferView): Temporary => ({ ...gather([view]), result: 'returned' });
-
-/** One input, from several arrays back to back. */
-export function gather(views: readonly ArrayBufferView[]): Temporary {
-  return { length: views.reduce((total, view) => total + view.byteLength, 0), parts: views.map(bytesOf) };
 }
 
 const isTemporary = (arg: Argument): arg is Temporary => typeof arg === 'object' && !(arg instanceof Region);
@@ -53,12 +30,11 @@ const isTemporary = (arg: Argument): arg is Temporary => typeof arg === 'object'
 export async function callOn(
   lane: Lane,
   target: { module: string; code: WebAssembly.Module; kernel: string },
-  given: readonly Argument[],
+  args: readonly Argument[],
+  names: readonly string[],
   watch?: Watch,
-  names?: readonly (readonly [string, ...unknown[]])[],
 ): Promise<CallResult> {
   const { heap } = lane;
-  const args = given.map((arg) => (ArrayBuffer.isView(arg) ? gather([arg]) : arg));
   const temporaries = args.filter(isTemporary);
   const writes: Task['writes'] = [];
   const reads: Task['reads'] = [];
@@ -79,7 +55,7 @@ export async function callOn(
         return typeof arg === 'object' ? 0 : arg;
       });
     } catch (error) {
-      // The regions placed so far count as filled.
+      // The regions placed so far are noted as holding their content, so it must still be written.
       await lane.perform({ writes, reads, wipes: [] });
       throw error;
     }
@@ -91,7 +67,7 @@ export async function callOn(
       const { length, parts = pointers.get(arg) ?? [], result } = arg;
       let end = address;
       for (const part of parts) {
-        stage(heap, end, part, writes);
+        stage(lane, end, part, writes);
         end += part.length;
       }
       const span = { address, length: aligned(length + guard) };
@@ -111,7 +87,7 @@ export async function callOn(
     const task = { writes, call, reads, wipes };
     const ends = (): [string, number][] =>
       args.flatMap((arg, at) =>
-        typeof arg === 'object' && names ? [[names[at][0], (values[at] as number) + arg.length]] : [],
+        typeof arg === 'object' ? [[names[at], (values[at] as number) + arg.length]] : [],
       );
     const outcome = await (watch ? watch(lane, task, new Map(ends())) : lane.perform(task));
     for (const { address, target } of fetches)

@@ -1,5 +1,4 @@
 export * from './bytes.ts';
-export { type Argument, type CallResult, gather, inout, into, output, scratch } from './call.ts';
 export type { Input, Output } from './declaration.ts';
 export * from './errors.ts';
 export type { KernelModule } from './kernels.ts';

@@ -7,9 +7,14 @@ import { aligned, GUARD_BYTES } from './layout.ts';
 import { type Deferred, deferred } from './promises.ts';
 
 /** Puts bytes at an address with the fewest copies, and the least work for the main thread. */
-export function stage(heap: Heap, address: number, bytes: Uint8Array, writes: Task['writes']): void {
+export function stage(
+  { heap, inPlace }: Lane,
+  address: number,
+  bytes: Uint8Array,
+  writes: Task['writes'],
+): void {
   if (bytes.length === 0) return;
-  if (isShared(bytes)) writes.push({ address, bytes, owned: false });
+  if (inPlace || isShared(bytes)) writes.push({ address, bytes, owned: false });
   else if (heap.memory) new Uint8Array(heap.memory.buffer).set(bytes, address);
   else writes.push({ address, bytes: bytes.slice(), owned: true });
 }
@@ -45,7 +50,7 @@ export class Backing {
       // At once, since another thread's call may start before this one.
       new Uint8Array(heap.memory.buffer).set(this.#content, block.address);
       this.#content = undefined;
-    } else if (this.#content) stage(heap, block.address, this.#content, writes);
+    } else if (this.#content) stage(lane, block.address, this.#content, writes);
     return block.address;
   }
 

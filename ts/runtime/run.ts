@@ -1,11 +1,11 @@
 // A run: one user's call, with its turn at the threads, its Wasm memory, its secrets and its signal.
 import { threadPlatform } from '#threads';
 import { bytesOf } from './bytes.ts';
-import { type Argument, type CallResult, callOn } from './call.ts';
+import { callOn } from './call.ts';
 import { bind, type Declaration, type NamedArguments } from './declaration.ts';
 import { abortError, keepLocal, PsiError } from './errors.ts';
 import type { Task } from './executor.ts';
-import { compile, type KernelModule } from './kernels.ts';
+import { compile } from './kernels.ts';
 import type { Lane } from './lane.ts';
 import { type Job, Pool } from './pool.ts';
 import { abortable, type Deferred, deferred, handled } from './promises.ts';
@@ -57,20 +57,6 @@ export class Run {
     return 2 * this.threads + 1;
   }
 
-  /** A `brief` call takes a millisecond or so. It need not wait for the first worker to start. */
-  call(
-    module: KernelModule,
-    kernel: string,
-    args: readonly Argument[],
-    { brief = false } = {},
-  ): Promise<CallResult> {
-    const regions = args.filter((arg) => arg instanceof Region);
-    const work = (lane: Lane, code: WebAssembly.Module): Promise<CallResult> =>
-      callOn(lane, { module: module.name, code, kernel }, args);
-    const compiled = compile(module, this.#pool.sharedHeap ? 'threads' : 'plain');
-    return this.#schedule(regions, compiled, work, brief && regions.length === 0);
-  }
-
   /** Queues a call of a kernel. Its generated wrapper gives the arguments and the result their types. */
   invoke(
     declaration: Declaration,
@@ -84,7 +70,8 @@ export class Run {
     const work = async (lane: Lane, code: WebAssembly.Module): Promise<object> => {
       const { positional, resultOf } = bind(declaration, args, (array) => this.secret(array));
       const target = { module: module.name, code, kernel };
-      return resultOf(await callOn(lane, target, positional, module.watch, parameters));
+      const names = parameters.map(([name]) => name);
+      return resultOf(await callOn(lane, target, positional, names, module.watch));
     };
     const compiled = compile(module, this.#pool.sharedHeap ? 'threads' : 'plain');
     return this.#schedule(regions, compiled, work, brief && regions.length === 0);
@@ -280,7 +267,7 @@ export class Run {
         this.#schedule([region], undefined, async (lane) => {
           const writes: Task['writes'] = [];
           const address = region.backing.addressOn(lane, writes) + region.offset;
-          stage(lane.heap, address + start, bytes.subarray(start, end), writes);
+          stage(lane, address + start, bytes.subarray(start, end), writes);
           await lane.perform({ writes, reads: [], wipes: [] });
         }),
       ),

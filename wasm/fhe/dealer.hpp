@@ -2,14 +2,32 @@
 #pragma once
 
 #include "fhe/interpolate.hpp"
+#include "fhe/stored.hpp"
 #include "fhe/tags.hpp"
 
 namespace fhe {
 
+struct Point {
+  u32 x, bin, entry;
+};
+
+// A Dealer's scratch: an Interpolator's memory, the points twice over for sorting, their tags, and the bins'
+// ends.
+constexpr u32 dealer_bytes(const Layout& layout, u32 count, u32 bin_count) {
+  const u32 numbers = interpolator_numbers(layout.terms, layout.tag_parts + layout.label_parts);
+  return 8 * numbers + count * (2 * sizeof(Point) + 4 * layout.tag_parts) + 4 * bin_count;
+}
+
+// The stored coefficients that dealing `bin_count` bins writes.
+constexpr u32 dealt_bytes(const Layout& layout, u32 groups, u32 bin_count) {
+  const u32 rows = groups * (layout.tag_parts + layout.label_parts) * bin_count * layout.copies;
+  return rows * layout.terms * stored_bytes(layout.plain_modulus);
+}
+
 class Dealer {
  public:
   // An entry is an id and then its sealed label. bin_of(entry), which is called for each in turn, is below
-  // `bin_count`. `dealerBytes` in ts/blocks/fhe/tags.ts gives the size of `scratch`.
+  // `bin_count`.
   template <typename BinOf>
   Dealer(const Layout& layout, const u8* entries, u32 stride, u32 count, u32 bin_count, BinOf bin_of,
          u8* scratch)
@@ -18,9 +36,10 @@ class Dealer {
         stride_(stride),
         bin_count_(bin_count),
         interpolator_(layout.plain_modulus, layout.terms, layout.parts(), reinterpret_cast<double*>(scratch)),
-        points_(reinterpret_cast<Point*>(interpolator_.memory_end())),
+        points_(reinterpret_cast<Point*>(scratch + 8 * interpolator_numbers(layout.terms, layout.parts()))),
         tags_(reinterpret_cast<u32*>(points_ + 2 * count)),
         ends_(tags_ + count * layout.tag_parts) {
+    ASSERT(reinterpret_cast<u8*>(ends_ + bin_count) == scratch + dealer_bytes(layout, count, bin_count));
     digest_ids(entries, stride, count, [&](u32 entry, const Digest& digest) {
       for (u32 part = 0; part < layout.tag_parts; ++part)
         tags_[entry * layout.tag_parts + part] = layout.residue(digest.tag[part]);
@@ -37,10 +56,6 @@ class Dealer {
   void deal(u32 bin, u32 partitions, u32 first, u8* rows);
 
  private:
-  struct Point {
-    u32 x, bin, entry;
-  };
-
   u32 start_of(u32 bin) const { return bin == 0 ? 0 : ends_[bin - 1]; }
   void sort(u32 count);
   void set_point(u32 position, const Point& point);

@@ -50,7 +50,8 @@ std::array<u32, 4> digest_choosing(std::array<u32, 3> chosen, u32 bin_count) {
 
 // Splits each permuted item into a quotient and a remainder by `bin_count`. The quotient picks three
 // distinct bins, and the remainder shifts them, so that only the quotient needs to be stored.
-KERNEL void fhe_direct_locate(const u8* seed, u32 bin_count, const u8* ids, u32 count, Place* places) {
+KERNEL void fhe_direct_locate(IN(blake3::key_bytes) const u8* seed, u32 bin_count,
+                              IN(count * id_bytes) const u8* ids, u32 count, OUT(count) Place* places) {
   const blake3::Key key(seed);
   for (u32 first = 0; first < count; first += 4) {
     const u32 used = std::min(count - first, 4u);
@@ -70,30 +71,33 @@ KERNEL void fhe_direct_locate(const u8* seed, u32 bin_count, const u8* ids, u32 
 }
 
 // Puts each item at a uniformly random free position of each of its bins. For each bundle, `cells` has
-// `depth` rows of `degree` slots, in which 0 is the padding. Returns 1 if a bin is full.
-KERNEL u32 fhe_direct_place(const Place* places, u32 count, u32 degree, u32 bin_count, u32 depth,
-                            const u8* seed, u32* loads, u32* cells) {
+// `depth` rows of `degree` slots, in which 0 is the padding. Fails if a bin is full.
+KERNEL Status fhe_direct_place(IN(count) const Place* places, u32 count, u32 degree, u32 bin_count,
+                               u32 depth, SECRET IN(32) const u8* seed, INOUT(bin_count) u32* loads,
+                               INOUT(ceil_div(bin_count, degree - check_slots) * depth * degree)
+                                   u32* cells) {
   chacha::Generator random(seed, 0);
   const u32 span = degree - check_slots;
   for (const Place* place = places; place < places + count; ++place) {
     u32 value = place->value;
     for (const u32 bin : bins::choices(place->bin_choices, bin_count)) {
-      if (loads[bin]++ >= depth) return 1;
+      if (loads[bin]++ >= depth) return failed();
       u32* const column = cells + bin / span * depth * degree + bin % span;
       u32 position = random.below(depth);
       while (column[position * degree] != 0) position = random.below(depth);
       column[position * degree] = value++;
     }
   }
-  return 0;
+  return Status::ok;
 }
 
 // From `count` rows of roots to count + 1 rows of coefficients, lowest first. The check slots get the
-// constant 1. `scratch` holds 2 * count + 12 numbers.
-KERNEL void fhe_direct_expand(u32 degree, u32 t, const u32* roots, u32 count, u32* coefficients,
-                              double* scratch) {
+// constant 1.
+KERNEL void fhe_direct_expand(u32 degree, u32 t, IN(count * degree) const u32* roots, u32 count,
+                              OUT((count + 1) * degree) u32* coefficients, SCRATCH(count) double* xs,
+                              SCRATCH(padded(count) + 2 * block) double* margined) {
   const PlainField field(t);
-  double *const xs = scratch, *const product = scratch + count + block;
+  double* const product = margined + block;
   for (u32 slot = 0; slot < degree - check_slots; ++slot) {
     for (u32 k = 0; k < count; ++k) xs[k] = roots[k * degree + slot];
     multiply_roots(field, xs, count, product);
@@ -103,11 +107,12 @@ KERNEL void fhe_direct_expand(u32 degree, u32 t, const u32* roots, u32 count, u3
 }
 
 // A polynomial for fhe_evaluate: each bin's coefficients times a uniform non-zero number of its own.
-// Here they add no noise, as they would if they multiplied the result. `scratch` holds two rows.
-KERNEL void fhe_direct_multiply(const Ring* ring, const u32* coefficients, u32 terms, const u8* seed,
-                                u8* polynomial, u32* scratch) {
+// Here they add no noise, as they would if they multiplied the result.
+KERNEL void fhe_direct_multiply(
+    IN(1) const Ring* ring, IN(terms * ring->degree) const u32* coefficients, u32 terms,
+                                SECRET IN(32) const u8* seed, OUT(terms * ring->degree * ring->plain_bytes) u8* polynomial,
+    SCRATCH(ring->degree) u32* multipliers, SCRATCH(ring->degree) u32* row) {
   const u32 degree = ring->degree, t = ring->plain.value;
-  u32 *const multipliers = scratch, *const row = scratch + degree;
   chacha::Generator random(seed, 0);
   for (u32 slot = 0; slot < degree; ++slot)
     multipliers[slot] = slot < degree - check_slots ? 1 + random.below(t - 1) : 1;

@@ -78,7 +78,9 @@ Interpolator::Interpolator(u32 t, u32 capacity, u32 lists, double* memory)
       rows_(derivative_ + stride_),
       values_(rows_ + block * stride_),
       coefficients_(values_ + lists * stride_),
-      product_(coefficients_ + lists * stride_ + block) {}
+      product_(coefficients_ + lists * stride_ + block) {
+  ASSERT(product_ + stride_ + block == memory + interpolator_numbers(capacity, lists));
+}
 
 // M'(x_i), where M is the product of all (X - x_i): Horner's rule in x^block, from the powers up to that.
 void Interpolator::evaluate_derivative(u32 count) {

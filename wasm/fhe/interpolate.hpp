@@ -9,19 +9,22 @@ namespace fhe {
 constexpr u32 block = 4;
 
 // Arrays are padded to whole blocks, with room for one more coefficient.
-constexpr u32 padded(u32 count) { return count / block * block + block; }
+constexpr u32 padded(u32 count) { return floor_div(count, block) * block + block; }
 
 // The count + 1 coefficients of the product of (X - x_i), highest first, so the first is 1.
 // It writes zeros around them: `block` numbers before `product`, and up to padded(count) + block after it.
 void multiply_roots(PlainField field, const double* xs, u32 count, double* product);
 
+// The numbers in an Interpolator's memory: 2 * lists + block + 3 arrays, and a block on each side of the
+// last.
+constexpr u32 interpolator_numbers(u32 capacity, u32 lists) {
+  return (2 * lists + block + 3) * padded(capacity) + 2 * block;
+}
+
 // Lagrange's formula for several lists of values at the same points.
 class Interpolator {
  public:
-  // `memory` holds 2 * lists + block + 3 arrays of padded(capacity) numbers, and two blocks more.
   Interpolator(u32 t, u32 capacity, u32 lists, double* memory);
-
-  double* memory_end() const { return product_ + stride_ + block; }
 
   void set_x(u32 point, u32 x) { xs_[point] = field_.reduce<double>(x); }
   void set_value(u32 point, u32 list, u32 value) {

@@ -95,7 +95,7 @@ KERNEL void fhe_ring(u32 degree, IN(prime_count + 1) const u32* moduli, u32 prim
   Ring* const ring = reinterpret_cast<Ring*>(out);
   ring->degree = degree;
   ring->prime_count = prime_count;
-  ring->plain_bytes = Stored(moduli[0]).bytes();
+  ring->plain_bytes = stored_bytes(moduli[0]);
   u32* tables = reinterpret_cast<u32*>(out + ring_header_bytes);
   set_up(ring->plain, moduli[0], degree, tables);
   for (u32 j = 0; j < prime_count; ++j)

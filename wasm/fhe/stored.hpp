@@ -11,9 +11,11 @@ LANES_INLINE u32x4 centre(u32x4 x, u32 t) {
   return x - ((u32x4)((i32x4)x > (i32x4)splat(t / 2)) & splat(t));
 }
 
+constexpr u32 stored_bytes(u32 t) { return t < (1u << 16) ? 2 : 4; }
+
 class Stored {
  public:
-  explicit Stored(u32 t) : is_short_(t < (1u << 16)) {}
+  explicit Stored(u32 t) : is_short_(stored_bytes(t) == 2) {}
 
   u32 bytes() const { return is_short_ ? 2 : 4; }
 

@@ -42,37 +42,47 @@ void read_label(const Layout& layout, const u32* slot, u8* sealed) {
 
 }  // namespace
 
-KERNEL void fhe_digest_ids(const u8* ids, u32 count, Digest* digests) {
+KERNEL void fhe_digest_ids(SECRET IN(count * id_bytes) const u8* ids, u32 count,
+                           SECRET OUT(count) Digest* digests) {
   digest_ids(ids, id_bytes, count, [&](u32 index, const Digest& digest) { digests[index] = digest; });
 }
 
 // Empty bins and the check slots take their values from `random`, a word for each slot.
-KERNEL void fhe_fill_slots(const Layout* layout, const Digest* digests, const u32* table, u32 bin_count,
-                           const u32* random, u32* slots) {
-  for (u32 slot = 0; slot < layout->degree; ++slot) {
-    const u32 bin = slot / layout->copies;
+KERNEL void fhe_fill_slots(const Layout& layout, SECRET IN(ANY) const Digest* digests,
+                           SECRET IN(bin_count) const u32* table, u32 bin_count,
+                           SECRET IN(layout.degree) const u32* random,
+                           SECRET OUT(layout.degree) u32* slots) {
+  for (u32 slot = 0; slot < layout.degree; ++slot) {
+    const u32 bin = slot / layout.copies;
     const bool taken = bin < bin_count && table[bin] != bins::none;
-    slots[slot] = layout->residue(taken ? digests[bins::item_of(table[bin])].x : random[slot]);
+    slots[slot] = layout.residue(taken ? digests[bins::item_of(table[bin])].x : random[slot]);
   }
 }
 
 // Reads the slots of one group, part after part. Writes the items whose tag came back and their sealed
-// labels, and returns how many. Returns `none` if the group did not decrypt correctly.
-KERNEL u32 fhe_match(const Layout* layout, const Digest* digests, const u32* table, u32 bin_count,
-                     const u32* asked, const u32* answered, u32* items, u8* sealed) {
-  if (!passes_check(*layout, asked, answered)) return bins::none;
+// labels, and how many there are. Fails if the group did not decrypt correctly.
+KERNEL Status fhe_match(const Layout& layout, SECRET IN(ANY) const Digest* digests,
+                        SECRET IN(bin_count) const u32* table, u32 bin_count,
+                        SECRET IN(layout.degree) const u32* asked,
+                        SECRET IN((layout.tag_parts + layout.label_parts) * layout.degree)
+                            const u32* answered,
+                        SECRET OUT(bin_count) u32* items, OUT(bin_count * layout.sealed_bytes) u8* sealed,
+                        OUT(1) u32* count) {
+  ASSERT(bin_count * layout.copies + check_slots <= layout.degree);
+  if (!passes_check(layout, asked, answered)) return failed();
   u32 found = 0;
   for (u32 bin = 0; bin < bin_count; ++bin) {
     if (table[bin] == bins::none) continue;
     const u32 item = bins::item_of(table[bin]);
-    for (u32 slot = bin * layout->copies; slot < (bin + 1) * layout->copies; ++slot) {
-      if (!has_tag(*layout, digests[item], answered + slot)) continue;
-      read_label(*layout, answered + slot, sealed + found * layout->sealed_bytes);
+    for (u32 slot = bin * layout.copies; slot < (bin + 1) * layout.copies; ++slot) {
+      if (!has_tag(layout, digests[item], answered + slot)) continue;
+      read_label(layout, answered + slot, sealed + found * layout.sealed_bytes);
       items[found++] = item;
       break;
     }
   }
-  return found;
+  *count = found;
+  return Status::ok;
 }
 
 }  // namespace fhe

@@ -9,8 +9,6 @@
 namespace fhe {
 namespace {
 
-u32 entry_bytes(const Layout& layout) { return 4 + id_bytes + layout.sealed_bytes; }
-
 template <typename Visit>
 void visit_bins(const Layout& layout, const u8* records, u32 stride, u32 count, Visit visit) {
   digest_ids(records, stride, count, [&](u32 index, const Digest& digest) {
@@ -20,18 +18,21 @@ void visit_bins(const Layout& layout, const u8* records, u32 stride, u32 count, 
 
 }  // namespace
 
-// Adds the records to the load of each of their bins.
-KERNEL void fhe_count_entries(const Layout* layout, const u8* records, u32 stride, u32 count, u32* loads) {
-  visit_bins(*layout, records, stride, count, [&](u32, u32 bin) { ++loads[bin]; });
+// Counts the records that fall into each bin.
+KERNEL void fhe_count_entries(const Layout& layout, IN(count * stride) const u8* records, u32 stride,
+                              u32 count, OUT(layout.bins) u32* loads) {
+  visit_bins(layout, records, stride, count, [&](u32, u32 bin) { ++loads[bin]; });
 }
 
 // Writes the entries of each bin from its place on, counted in entries. Skips a bin whose place is `none`.
-KERNEL void fhe_place_entries(const Layout* layout, const u8* records, u32 stride, u32 count, u32* places,
-                              u8* entries) {
-  const u32 sealed_bytes = layout->sealed_bytes, size = entry_bytes(*layout);
-  visit_bins(*layout, records, stride, count, [&](u32 index, u32 bin) {
+KERNEL void fhe_place_entries(const Layout& layout, IN(count * stride) const u8* records, u32 stride,
+                              u32 count, IN(layout.bins) u32* places, u32 total,
+                              OUT(total * entry_bytes(layout)) u8* entries) {
+  const u32 sealed_bytes = layout.sealed_bytes, size = entry_bytes(layout);
+  visit_bins(layout, records, stride, count, [&](u32 index, u32 bin) {
     if (places[bin] == bins::none) return;
     const u8* record = records + index * stride;
+    ASSERT(places[bin] < total);
     u8* entry = entries + places[bin]++ * size;
     store(entry, bin);
     std::memcpy(entry + 4, record, id_bytes);
@@ -40,11 +41,13 @@ KERNEL void fhe_place_entries(const Layout* layout, const u8* records, u32 strid
 }
 
 // Interpolates the entries of `bin_count` bins, whose numbers ascend, and writes how many partitions each
-// has. `rows` and `scratch` are a Dealer's. A bin that needs more than `groups` is left out.
-KERNEL void fhe_interpolate_bins(const Layout* layout, const u32* bin_numbers, u32 bin_count,
-                                 const u8* entries, u32 entry_count, u32 groups, u32* partitions, u8* rows,
-                                 u8* scratch) {
-  const u32 size = entry_bytes(*layout);
+// has. `rows` are a Dealer's. A bin that needs more than `groups` is left out.
+KERNEL void fhe_interpolate_bins(const Layout& layout, IN(bin_count) const u32* bin_numbers,
+                                 u32 bin_count, IN(entry_count * entry_bytes(layout)) const u8* entries,
+                                 u32 entry_count, u32 groups, OUT(bin_count) u32* partitions,
+                                 OUT(dealt_bytes(layout, groups, bin_count)) u8* rows,
+                                 SCRATCH(dealer_bytes(layout, entry_count, bin_count)) u8* scratch) {
+  const u32 size = entry_bytes(layout);
   u32 bin = 0;
   // Entries come in runs of one bin.
   const auto bin_of = [&](u32 entry) {
@@ -53,10 +56,10 @@ KERNEL void fhe_interpolate_bins(const Layout* layout, const u32* bin_numbers, u
       bin = std::lower_bound(bin_numbers, bin_numbers + bin_count, number) - bin_numbers;
     return bin;
   };
-  Dealer dealer(*layout, entries + 4, size, entry_count, bin_count, bin_of, scratch);
+  Dealer dealer(layout, entries + 4, size, entry_count, bin_count, bin_of, scratch);
   for (u32 b = 0; b < bin_count; ++b) {
     partitions[b] = dealer.partitions_needed(b);
-    if (partitions[b] <= groups * layout->copies) dealer.deal(b, partitions[b], 0, rows);
+    if (partitions[b] <= groups * layout.copies) dealer.deal(b, partitions[b], 0, rows);
   }
 }
 

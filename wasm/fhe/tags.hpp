@@ -15,7 +15,7 @@ constexpr u32 id_bytes = 16;
 // The last slots of every ciphertext hold no bin. Their polynomial is always 1 + x + x^2 + ...
 constexpr u32 check_slots = 4;
 
-// The public shape of a table, as ts/blocks/fhe/tags.ts writes it.
+// The public shape of a table.
 struct Layout {
   u32 degree;
   u32 plain_modulus;
@@ -32,6 +32,8 @@ struct Layout {
   // A value below t from a uniform word. None is likelier than ceil(2^32 / t) / 2^32.
   u32 residue(u32 word) const { return static_cast<u32>(u64{word} * plain_modulus >> 32); }
 };
+
+constexpr u32 entry_bytes(const Layout& layout) { return 4 + id_bytes + layout.sealed_bytes; }
 
 struct Digest {
   u8 bin_choices[16];

@@ -17,6 +17,11 @@ namespace filter {
 constexpr u32 bucket_cells = 4;
 constexpr u32 away = 128;
 
+constexpr u32 cell_bytes(const Shape& shape) { return 1 + ceil_div(shape.low_bits, 8) + shape.sealed_bytes; }
+constexpr u32 table_bytes(const Shape& shape, u32 buckets) {
+  return buckets * bucket_cells * cell_bytes(shape);
+}
+
 struct Fingerprint {
   u32 bucket;
   u32 head;
@@ -44,9 +49,7 @@ class Cuckoo {
         buckets_(buckets),
         low_bytes_((shape.low_bits + 7) / 8),
         sealed_bytes_(shape.sealed_bytes),
-        cell_bytes_(1 + low_bytes_ + sealed_bytes_) {}
-
-  u32 bytes() const { return buckets_ * bucket_cells * cell_bytes_; }
+        cell_bytes_(cell_bytes(shape)) {}
 
   // `hand` is scratch for one sealed label. After a failure the table lacks some tag: discard it.
   bool insert(Tag tag, const u8* sealed, u8* hand) {

@@ -16,6 +16,10 @@ constexpr u32 header_bytes = 2;
 constexpr u32 tag_bytes = 16;
 constexpr u32 max_label_bytes = 4096;
 
+[[maybe_unused]] constexpr u32 sealed_bytes(u32 label_bytes) {
+  return nonce_bytes + header_bytes + label_bytes + tag_bytes;
+}
+
 class Cipher {
  public:
   Cipher(const u8* output, const u8* nonce, u32 bytes) : bytes_(bytes) {
@@ -48,9 +52,13 @@ class Cipher {
 }  // namespace
 
 // Writes drafts: id, label digest, sealed label, position. Label i is `texts` from offsets[i] to
-// offsets[i + 1], header included, and fits `label_bytes`. `drafts` arrives zeroed.
-KERNEL void labels_seal(const u8* outputs, const u8* texts, const u32* offsets, const u8* nonces,
-                        const u32* positions, u32 count, u32 label_bytes, u8* drafts) {
+// offsets[i + 1], header included, and fits `label_bytes`.
+KERNEL void labels_seal(SECRET IN(count * output_bytes) const u8* outputs, IN(ANY) const u8* texts,
+                        IN(count + 1) const u32* offsets, IN(count * nonce_bytes) const u8* nonces,
+                        IN(count) const u32* positions, u32 count, u32 label_bytes,
+                        OUT(count * (sealed_offset + sealed_bytes(label_bytes) + sizeof(u32)))
+                            u8* drafts) {
+  ASSERT(label_bytes <= max_label_bytes);
   const u32 text_bytes = header_bytes + label_bytes;
   for (u32 i = 0; i < count; ++i, outputs += output_bytes, nonces += nonce_bytes) {
     u8* text = drafts + sealed_offset + nonce_bytes;
@@ -67,8 +75,11 @@ KERNEL void labels_seal(const u8* outputs, const u8* texts, const u32* offsets, 
   }
 }
 
-// Writes each header and padded label. Returns 0 at the first that is not authentic.
-KERNEL u32 labels_open(const u8* outputs, const u8* sealed, u32 count, u32 label_bytes, u8* texts) {
+// Writes each header and padded label. Fails at the first that is not authentic.
+KERNEL Status labels_open(SECRET IN(count * output_bytes) const u8* outputs,
+                          IN(count * sealed_bytes(label_bytes)) const u8* sealed, u32 count,
+                          u32 label_bytes, SECRET OUT(count * (header_bytes + label_bytes)) u8* texts) {
+  ASSERT(label_bytes <= max_label_bytes);
   const u32 text_bytes = header_bytes + label_bytes;
   for (u32 i = 0; i < count; ++i, outputs += output_bytes, texts += text_bytes) {
     const u8* ciphertext = sealed + nonce_bytes;
@@ -77,11 +88,11 @@ KERNEL u32 labels_open(const u8* outputs, const u8* sealed, u32 count, u32 label
     u8 tag[tag_bytes];
     cipher.authenticate(ciphertext, tag);
     const u64 difference = (load<u64>(tag) ^ load<u64>(given)) | (load<u64>(tag + 8) ^ load<u64>(given + 8));
-    if (opaque(difference) != 0) return 0;
+    if (opaque(difference) != 0) return failed();
     cipher.crypt(ciphertext, texts);
     sealed = given + tag_bytes;
   }
-  return 1;
+  return Status::ok;
 }
 
 }  // namespace filter

@@ -7,7 +7,7 @@
 namespace filter {
 namespace {
 
-// 24 bytes of scratch for each record to be sorted.
+// What stands for a record while it is sorted.
 struct Place {
   Id id;
   u32 time;
@@ -60,8 +60,9 @@ struct Cursor {
 // Sorts drafts, and keeps the first `stride` bytes of each id's latest. A labelled draft ends with
 // its position in the input. Returns the count. `conflict` gets one more than the least position
 // whose label differs from an earlier one of its id, or 0.
-KERNEL u32 records_sort(const u8* drafts, u32 count, u32 draft_stride, u32 stride, Place* places, u8* out,
-                        u32* conflict) {
+KERNEL u32 records_sort(IN(count * draft_stride) const u8* drafts, u32 count, u32 draft_stride,
+                        u32 stride, SCRATCH(count) Place* places, OUT(count * stride) u8* out,
+                        OUT(1) u32* conflict) {
   for (u32 i = 0; i < count; ++i) {
     const u8* draft = drafts + i * draft_stride;
     places[i] = {read_id(draft), stride == id_bytes ? 0 : load<u32>(draft + draft_stride - 4), i};
@@ -84,9 +85,13 @@ KERNEL u32 records_sort(const u8* drafts, u32 count, u32 draft_stride, u32 strid
 
 // Removes the ids `removals` from `old`, then adds `additions`, and lists the net change. `counts`
 // gets the lengths of the three outputs, then how many removals and additions took effect.
-KERNEL void records_apply(const u8* old, u32 old_count, const u8* removals, u32 removal_count,
-                          const u8* additions, u32 addition_count, u32 stride, u8* next_out, u8* removed_out,
-                          u8* added_out, u32* counts) {
+KERNEL void records_apply(IN(old_count * stride) const u8* old, u32 old_count,
+                          IN(removal_count * id_bytes) const u8* removals, u32 removal_count,
+                          IN(addition_count * stride) const u8* additions, u32 addition_count,
+                          u32 stride, OUT((old_count + addition_count) * stride) u8* next_out,
+                          OUT(std::min(old_count, removal_count + addition_count) * stride)
+                              u8* removed_out,
+                          OUT(addition_count * stride) u8* added_out, OUT(5) u32* counts) {
   Cursor held{old, old_count, stride}, removing{removals, removal_count, id_bytes},
       adding{additions, addition_count, stride};
   Appender next{next_out, stride}, removed{removed_out, stride}, added{added_out, stride};
@@ -111,11 +116,13 @@ KERNEL void records_apply(const u8* old, u32 old_count, const u8* removals, u32 
 // The net effect of successive changes. `events` holds each one's removed records, then its added
 // ones; list i ends at record ends[i]. An id was there before if its first event is a removal, and
 // is there afterwards if its last is an addition.
-KERNEL void records_net(const u8* events, const u32* ends, u32 lists, u32 stride, Place* places,
-                        u8* removed_out, u8* added_out, u32* counts) {
-  u32 count = 0;
-  for (u32 list = 0; list < lists; ++list) {
-    for (; count < ends[list]; ++count) places[count] = {read_id(events + count * stride), list, count};
+KERNEL void records_net(IN(count * stride) const u8* events, u32 count,
+                        IN(lists) const u32* ends, u32 lists, u32 stride, SCRATCH(count) Place* places,
+                        OUT(count * stride) u8* removed_out, OUT(count * stride) u8* added_out,
+                        OUT(2) u32* counts) {
+  ASSERT(lists > 0 && ends[lists - 1] == count);
+  for (u32 list = 0, at = 0; list < lists; ++list) {
+    for (; at < ends[list]; ++at) places[at] = {read_id(events + at * stride), list, at};
   }
   sort_places(places, count);
   Appender removed{removed_out, stride}, added{added_out, stride};
@@ -132,8 +139,9 @@ KERNEL void records_net(const u8* events, const u32* ends, u32 lists, u32 stride
 }
 
 // The XOR of a keyed hash of each record's id and label digest (Clarke et al. 2003, MSet-XOR-Hash).
-// It resists collisions while the key and the sum stay secret. Returns whether the ids ascend.
-KERNEL u32 records_digest(const u8* key_bytes, const u8* records, u32 count, u32 stride, u32* sum) {
+// It resists collisions while the key and the sum stay secret. Fails unless the ids ascend.
+KERNEL Status records_digest(SECRET IN(blake3::key_bytes) const u8* key_bytes,
+                             IN(count * stride) const u8* records, u32 count, u32 stride, OUT(8) u32* sum) {
   const blake3::Key key(key_bytes);
   for (u32 first = 0; first < count; first += 4) {
     const u32 used = std::min(count - first, 4u);
@@ -146,9 +154,9 @@ KERNEL u32 records_digest(const u8* key_bytes, const u8* records, u32 count, u32
     }
   }
   for (u32 i = 1; i < count; ++i) {
-    if (!(read_id(records + (i - 1) * stride) < read_id(records + i * stride))) return 0;
+    if (!(read_id(records + (i - 1) * stride) < read_id(records + i * stride))) return failed();
   }
-  return 1;
+  return Status::ok;
 }
 
 }  // namespace filter

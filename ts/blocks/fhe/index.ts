@@ -28,7 +28,6 @@ export { primeAbove } from './primes.ts';
 export { createRing, type Ring, tablesIn } from './ring.ts';
 export { SecretKey } from './secret-key.ts';
 export {
-  dealerBytes,
   digestIds,
   fillSlots,
   MAX_TAG_PARTS,

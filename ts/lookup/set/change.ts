@@ -1,8 +1,7 @@
 // Changes to the exact set. Only real changes come out, since deleting an absent tag from a filter
 // could take another item's with it.
-import kernels from '#kernels/filter';
-import { gather, into, output, Pipeline, type Run, scratch, sharedBytes } from '../../runtime/index.ts';
-import { PLACE_BYTES } from './merge.ts';
+import { recordsApply, recordsNet } from '#kernels/filter';
+import { Pipeline, type Run, sharedBytes } from '../../runtime/index.ts';
 import { type Piece, segmentOf, splitRanges } from './ranges.ts';
 import { type Change, Records } from './records.ts';
 
@@ -44,19 +43,14 @@ async function applyRange(run: Run, stride: number, [old, removals, additions]: 
   if (removals.count + additions.count === 0) {
     return { next: old.views.map(segmentOf), removed: [], added: [], removals: 0, additions: 0 };
   }
-  const next = sharedBytes((old.count + additions.count) * stride);
-  const removed = new Uint8Array(Math.min(old.count, removals.count + additions.count) * stride);
-  const added = new Uint8Array(additions.count * stride);
-  const counts = new Uint32Array(5);
-  await run.call(kernels, 'records_apply', [
-    ...[old, removals, additions].flatMap((piece) => [gather(piece.views), piece.count]),
-    stride,
-    ...[next, removed, added, counts].map((view) => into(view)),
-  ]);
+  const sizes = { oldCount: old.count, removalCount: removals.count, additionCount: additions.count, stride };
+  const next = sharedBytes(recordsApply.bytes('nextOut', sizes));
+  const lists = { old: old.views, removals: removals.views, additions: additions.views };
+  const { removedOut, addedOut, counts } = await recordsApply(run, { ...sizes, ...lists, nextOut: next });
   return {
     next: counts[1] + counts[2] === 0 ? old.views.map(segmentOf) : used(next, counts[0], stride),
-    removed: used(removed, counts[1], stride),
-    added: used(added, counts[2], stride),
+    removed: used(removedOut, counts[1], stride),
+    added: used(addedOut, counts[2], stride),
     removals: counts[3],
     additions: counts[4],
   };
@@ -98,18 +92,15 @@ async function netRange(
     count += piece.count;
     return count;
   });
-  const counts = new Uint32Array(2);
-  const { outputs } = await run.call(kernels, 'records_net', [
-    gather(pieces.flatMap((piece) => piece.views)),
+  const events = pieces.flatMap((piece) => piece.views);
+  const { removedOut, addedOut, counts } = await recordsNet(run, {
+    events,
+    count,
     ends,
-    ends.length,
+    lists: ends.length,
     stride,
-    scratch(count * PLACE_BYTES),
-    output(count * stride),
-    output(count * stride),
-    into(counts),
-  ]);
-  return { removed: used(outputs[0], counts[0], stride), added: used(outputs[1], counts[1], stride) };
+  });
+  return { removed: used(removedOut, counts[0], stride), added: used(addedOut, counts[1], stride) };
 }
 
 /** The net effect of one or more successive changes. */

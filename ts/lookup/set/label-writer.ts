@@ -1,9 +1,6 @@
-import kernels from '#kernels/filter';
+import { labelsSeal } from '#kernels/filter';
 import type { LabelBatch } from '../../blocks/keys/index.ts';
-import { output, type Run, randomBytes } from '../../runtime/index.ts';
-import { draftStrideOf } from './merge.ts';
-
-const NONCE_BYTES = 12;
+import { type Run, randomBytes } from '../../runtime/index.ts';
 
 /** Drafts from whole OPRF outputs. Nonces are random, since a counter would repeat after a restore. */
 export async function sealLabels(
@@ -14,15 +11,6 @@ export async function sealLabels(
   labelBytes: number,
 ): Promise<Uint8Array> {
   const count = positions.length;
-  const { outputs: drafts } = await run.call(kernels, 'labels_seal', [
-    outputs,
-    texts,
-    offsets,
-    randomBytes(count * NONCE_BYTES),
-    positions,
-    count,
-    labelBytes,
-    output(count * draftStrideOf(labelBytes)),
-  ]);
-  return drafts[0];
+  const nonces = randomBytes(labelsSeal.bytes('nonces', { count }));
+  return (await labelsSeal(run, { outputs, texts, offsets, nonces, positions, count, labelBytes })).drafts;
 }

@@ -1,8 +1,8 @@
 // A label travels in its plain form, padded and sealed under a key from its item's OPRF output.
-import kernels from '#kernels/filter';
+import { labelsOpen } from '#kernels/filter';
 import { LABEL_HEADER_BYTES, LABEL_TYPES, readLabelHeader } from '../../blocks/keys/index.ts';
 import { OUTPUT_BYTES } from '../../blocks/oprf/index.ts';
-import { fromUtf8, gather, type Item, output, PsiError, type Run } from '../../runtime/index.ts';
+import { fromUtf8, type Item, PsiError, type Run } from '../../runtime/index.ts';
 
 export { MAX_LABEL_BYTES } from '../../blocks/keys/index.ts';
 
@@ -40,17 +40,15 @@ export async function openLabels(
     const keys = positions
       .slice(start, end)
       .map((at) => outputs.subarray(at * OUTPUT_BYTES, (at + 1) * OUTPUT_BYTES));
-    const args = [
-      gather(keys),
-      sealed.subarray(start * sealedBytes, end * sealedBytes),
-      end - start,
+    const args = {
+      outputs: keys,
+      sealed: sealed.subarray(start * sealedBytes, end * sealedBytes),
+      count: end - start,
       labelBytes,
-      output((end - start) * textBytes),
-    ];
-    const brief = positions.length <= BRIEF_LABELS;
-    const { status, outputs: texts } = await run.call(kernels, 'labels_open', args, { brief });
-    if (status === 0) throw forged();
-    return run.secret(texts[0]);
+    };
+    const opened = await labelsOpen(run, args, { brief: positions.length <= BRIEF_LABELS });
+    if (!opened.ok) throw forged();
+    return opened.texts;
   };
   const labels: (Item | undefined)[] = [];
   for await (const texts of run.batches(

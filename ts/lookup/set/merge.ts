@@ -1,22 +1,9 @@
-import kernels from '#kernels/filter';
-import {
-  gather,
-  into,
-  output,
-  Pipeline,
-  PsiError,
-  type Run,
-  scratch,
-  sharedBytes,
-  viewOf,
-} from '../../runtime/index.ts';
+import { recordsSort } from '#kernels/filter';
+import { Pipeline, PsiError, type Run, sharedBytes } from '../../runtime/index.ts';
 import { segmentOf, splitRanges } from './ranges.ts';
 import { ID_BYTES, Records, sealedBytesOf, strideOf } from './records.ts';
 
 export type OnConflict = 'error' | 'last';
-
-/** The scratch that a sorting kernel needs for each record. */
-export const PLACE_BYTES = 24;
 
 /** A draft is a record that may still lose to another. With a label, its input position follows it. */
 export function draftStrideOf(labelBytes: number): number {
@@ -33,16 +20,14 @@ export async function sortDrafts(
 ): Promise<Uint8Array> {
   const count = views.reduce((sum, view) => sum + view.length, 0) / draftStride;
   const sorted = sharedBytes(count * stride);
-  const { status, outputs } = await run.call(kernels, 'records_sort', [
-    gather(views),
+  const { value: kept, conflict } = await recordsSort(run, {
+    drafts: views,
     count,
     draftStride,
     stride,
-    scratch(count * PLACE_BYTES),
-    into(sorted),
-    output(4),
-  ]);
-  const index = viewOf(outputs[outputs.length - 1]).getUint32(0, true) - 1;
+    out: sorted,
+  });
+  const index = conflict[0] - 1;
   if (index >= 0 && onConflict === 'error') {
     throw new PsiError(
       'INVALID_INPUT',
@@ -50,7 +35,7 @@ export async function sortDrafts(
       { index },
     );
   }
-  return segmentOf(sorted.subarray(0, status * stride));
+  return segmentOf(sorted.subarray(0, kept * stride));
 }
 
 /** Merges sorted runs of drafts, given in any order, into records. */

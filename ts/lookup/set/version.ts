@@ -1,7 +1,7 @@
 // A version names a set's key, settings and contents, and nothing of its history. So replicas
 // agree, and a sender restored from an older file never passes for the one that a client knows.
-import kernels from '#kernels/filter';
-import { gather, output, PsiError, type Run, toHex, utf8 } from '../../runtime/index.ts';
+import { recordsDigest } from '#kernels/filter';
+import { PsiError, type Run, toHex, utf8 } from '../../runtime/index.ts';
 import { checksum, domain } from '../checksum.ts';
 import { VERSION_BYTES } from '../protocol.ts';
 import type { Records } from './records.ts';
@@ -20,14 +20,9 @@ export function combineDigests(digests: readonly Uint8Array[]): Uint8Array {
 export async function digestRecords(run: Run, key: Uint8Array, records: Records): Promise<Uint8Array> {
   const digestKey = run.secret(await checksum(run, domain('veilset/1 digest key'), key));
   const digest = async (start: number, end: number): Promise<Uint8Array> => {
-    const { status, outputs } = await run.call(kernels, 'records_digest', [
-      digestKey,
-      gather(records.slice(start, end)),
-      end - start,
-      records.stride,
-      output(DIGEST_BYTES),
-    ]);
-    if (status === 1) return outputs[0];
+    const sum = new Uint8Array(DIGEST_BYTES);
+    const some = { records: records.slice(start, end), count: end - start, stride: records.stride };
+    if ((await recordsDigest(run, { keyBytes: digestKey, ...some, sum })).ok) return sum;
     throw new PsiError('CORRUPT', "The set's records are out of order. Prepare it again.");
   };
   const digests: Uint8Array[] = [];

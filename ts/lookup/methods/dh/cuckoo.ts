@@ -1,10 +1,10 @@
 // The client's cuckoo filter: one table a part, kept outside Wasm and replaced whole when it changes.
-import kernels from '#kernels/filter';
-import { concatBytes, output, type Run, scratch, viewOf } from '../../../runtime/index.ts';
+import { cuckooLocate, cuckooPatch } from '#kernels/filter';
+import { concatBytes, type Run, viewOf } from '../../../runtime/index.ts';
 import { protocolError, type ValueOf } from '../../../wire/index.ts';
 import { ID_BYTES, prefixAt } from '../../set/records.ts';
 import type { Hits } from '../method.ts';
-import { cellBytes, MAX_PART_BYTES, type Part, packShape, type Shape, spanOf } from './shape.ts';
+import { cellBytes, kernelShape, MAX_PART_BYTES, type Part, type Shape, spanOf } from './shape.ts';
 
 const BUCKET_CELLS = 4;
 /** A table is built with a little room, and rebuilt past the paper's load of 0.95. */
@@ -15,7 +15,8 @@ const QUOTIENTS = 127;
 const MAX_ATTEMPTS = 12;
 const LOCATE_BATCH = 4096;
 const PLACE_BYTES = 16;
-const OUTCOMES = ['patched', 'crowded', 'malformed', 'diverged'] as const;
+/** `PatchFailure` in wasm/filter/cuckoo.cpp. */
+const FAILURES = ['crowded', 'malformed', 'diverged'] as const;
 
 export interface Cuckoo {
   readonly cells: Uint8Array;
@@ -60,18 +61,21 @@ export async function patch(
     ? oldBuckets
     : Math.max(leastBuckets(shape), Math.ceil(count / (BUILT_LOAD * BUCKET_CELLS)));
   for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-    const { status, outputs } = await run.call(kernels, 'cuckoo_patch', [
-      packShape(shape),
-      ...[old.cells, oldBuckets],
-      ...[removed, removed.length, removedCount],
-      ...[added, added.length, addedCount],
-      scratch(shape.sealedBytes),
-      ...[output(buckets * BUCKET_CELLS * cellBytes(shape)), buckets],
-    ]);
-    const outcome = OUTCOMES[status];
-    if (outcome === 'patched') return { cells: outputs[0], count };
-    if (outcome === 'diverged') return undefined;
-    if (outcome === 'malformed') break;
+    const patched = await cuckooPatch(run, {
+      shape: kernelShape(shape),
+      old: old.cells,
+      oldBuckets,
+      removed,
+      removedBytes: removed.length,
+      removedCount,
+      added,
+      addedBytes: added.length,
+      addedCount,
+      buckets,
+    });
+    if (patched.ok) return { cells: patched.out, count };
+    if (FAILURES[patched.detail] === 'diverged') return undefined;
+    if (FAILURES[patched.detail] === 'malformed') break;
     // Insertion can fail below the usual load. No tag is dropped: the table grows.
     buckets += Math.ceil((buckets * (attempt + 1)) / 100);
   }
@@ -109,15 +113,14 @@ export async function lookUp(
       { length: end - start },
       (_, i) => tables.get(partOf(ids, start + i, shape.partBits))!,
     );
-    const args = [
-      packShape(shape),
-      ids.subarray(start * ID_BYTES, end * ID_BYTES),
-      Uint32Array.from(homes, (table) => bucketsOf(shape, table)),
-      homes.length,
-      output(homes.length * 2 * PLACE_BYTES),
-    ];
-    const { outputs } = await run.call(kernels, 'cuckoo_locate', args, { brief: true });
-    const places = viewOf(outputs[0]);
+    const args = {
+      shape: kernelShape(shape),
+      ids: ids.subarray(start * ID_BYTES, end * ID_BYTES),
+      buckets: Uint32Array.from(homes, (table) => bucketsOf(shape, table)),
+      count: homes.length,
+    };
+    const { out } = await cuckooLocate(run, args, { brief: true });
+    const places = viewOf(out);
     homes.forEach(({ cells }, i) => {
       for (const at of [2 * i * PLACE_BYTES, (2 * i + 1) * PLACE_BYTES]) {
         const found = probe(cells, cell, printBytes, places, at);
@@ -127,7 +130,7 @@ export async function lookUp(
         break;
       }
     });
-    outputs[0].fill(0);
+    run.wipe(out);
   });
   return { positions, sealed: concatBytes(sealed) };
 }

@@ -1,7 +1,7 @@
 // The sender's half of Resende and Aranha 2018, Figure 2: the filter, and its insertions and
 // deletions. Tags are coded from the exact set as they are sent, so there is no filter to rebuild.
-import kernels from '#kernels/filter';
-import { gather, handled, output, PsiError, type Run } from '../../../runtime/index.ts';
+import { tagsEncode } from '#kernels/filter';
+import { handled, PsiError, type Run } from '../../../runtime/index.ts';
 import { expect, protocolError, type Role, send, type ValueOf } from '../../../wire/index.ts';
 import { netChange } from '../../set/change.ts';
 import { type History, stepsSince } from '../../set/history.ts';
@@ -20,10 +20,10 @@ import {
   Fetch,
   filterBytes,
   holdsRate,
+  kernelShape,
   Parameters,
   Part,
   Plan,
-  packShape,
   paddedBytes,
   planShape,
   type Shape,
@@ -51,16 +51,16 @@ export async function encodeTags(
 ): Promise<{ count: number; code: Uint8Array }> {
   const count = records.countIn(shape.partBits, index);
   if (count === 0) return { count, code: new Uint8Array() };
-  const { status, outputs } = await run.call(kernels, 'tags_encode', [
-    packShape(shape),
-    gather(records.range(shape.partBits, index)),
+  const encoded = await tagsEncode(run, {
+    shape: kernelShape(shape),
+    records: records.range(shape.partBits, index),
     count,
-    records.stride,
+    stride: records.stride,
     sealedBytes,
-    output(codeBound(shape, count, sealedBytes)),
-  ]);
-  if (status === 0) throw new PsiError('CORRUPT', "The set's records are out of order. Prepare it again.");
-  return { count, code: outputs[0].subarray(0, status) };
+    room: codeBound(shape, count, sealedBytes),
+  });
+  if (!encoded.ok) throw new PsiError('CORRUPT', "The set's records are out of order. Prepare it again.");
+  return { count, code: encoded.out.subarray(0, encoded.length[0]) };
 }
 
 async function encodePart(

@@ -64,8 +64,8 @@ export function spanOf({ slots, partBits }: Shape): number {
 }
 
 /** As the kernels take it. */
-export function packShape(shape: Shape): Uint32Array {
-  return Uint32Array.of(shape.slots, shape.lowBits, shape.partBits, spanOf(shape), shape.sealedBytes);
+export function kernelShape(shape: Shape): Shape & { span: number } {
+  return { ...shape, span: spanOf(shape) };
 }
 
 function withParts(tags: Omit<Shape, 'partBits'>, size: number, prefixBits: number): Shape {

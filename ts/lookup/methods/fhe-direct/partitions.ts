@@ -1,8 +1,8 @@
 // The sender's preprocessing: Chen, Laine and Rindal (2017), Figure 4, steps 1 and 4.
-import kernels from '#kernels/fhe';
+import { fheDirectExpand, fheDirectPlace } from '#kernels/fhe';
 import { freshSeed, polynomialBytes, termCount } from '../../../blocks/fhe/index.ts';
 import { requireMemory } from '../../../blocks/memory.ts';
-import { into, PsiError, type Region, type Run, scratch, sharedBytes } from '../../../runtime/index.ts';
+import { PsiError, type Region, type Run, sharedBytes } from '../../../runtime/index.ts';
 import type { Records } from '../../set/records.ts';
 import { locate, PLACE_BYTES } from './places.ts';
 import { binsOf, depthOf, type Plan } from './plan.ts';
@@ -11,7 +11,11 @@ const BATCH_ITEMS = 1 << 15;
 /** The padded bins lie in Wasm's memory while they are filled. */
 const MAX_CELL_BYTES = 2 ** 30;
 
-const cellBytes = (plan: Plan): number => 4 * plan.bundles * depthOf(plan) * plan.fhe.degree;
+function shapeOf(plan: Plan): { degree: number; binCount: number; depth: number } {
+  return { degree: plan.fhe.degree, binCount: binsOf(plan), depth: depthOf(plan) };
+}
+
+const cellBytes = (plan: Plan): number => fheDirectPlace.bytes('cells', shapeOf(plan));
 
 export function checkMemory(plan: Plan, size: number): void {
   const [work, advice] = [
@@ -31,7 +35,7 @@ async function fillBins(
   plan: Plan,
   seed: Uint8Array,
   records: Records,
-  space: Region,
+  { cells, loads }: { cells: Region; loads: Region },
 ): Promise<void> {
   const bins = binsOf(plan);
   const located = run.batches(records.count, BATCH_ITEMS, (start, end) =>
@@ -40,17 +44,15 @@ async function fillBins(
   let done = 0;
   for await (const places of located) {
     const count = places.length / PLACE_BYTES;
-    const { status } = await run.call(kernels, 'fhe_direct_place', [
+    const { ok } = await fheDirectPlace(run, {
+      ...shapeOf(plan),
       places,
       count,
-      plan.fhe.degree,
-      bins,
-      depthOf(plan),
-      freshSeed(run),
-      space.at(cellBytes(plan)),
-      space,
-    ]);
-    if (status !== 0) {
+      seed: freshSeed(run),
+      loads,
+      cells,
+    });
+    if (!ok) {
       throw new PsiError(
         'LIMIT',
         'The items did not fit into their hash table, which happens by chance less than once in 2^40 times. Try again.',
@@ -70,24 +72,24 @@ export async function buildPartitions(
 ): Promise<Uint8Array[]> {
   const { degree, plainModulus } = plan.fhe;
   const roots = termCount(plan.fhe) - 1;
-  // The cells, and then each bin's load.
-  const space = run.allocate(cellBytes(plan) + 4 * binsOf(plan));
+  const cells = run.allocate(cellBytes(plan));
+  const loads = run.allocate(fheDirectPlace.bytes('loads', shapeOf(plan)));
   try {
-    await fillBins(run, plan, seed, records, space);
+    await fillBins(run, plan, seed, records, { cells, loads });
     const partitions: Uint8Array[] = [];
     await run.each(plan.bundles * plan.partitions, 1, async (index) => {
       partitions[index] = sharedBytes(polynomialBytes(plan.fhe));
-      await run.call(kernels, 'fhe_direct_expand', [
+      await fheDirectExpand(run, {
         degree,
-        plainModulus,
-        space.at(4 * index * roots * degree),
-        roots,
-        into(partitions[index]),
-        scratch(8 * (2 * roots + 12)),
-      ]);
+        t: plainModulus,
+        roots: cells.at(4 * index * roots * degree),
+        count: roots,
+        coefficients: partitions[index],
+      });
     });
     return partitions;
   } finally {
-    space.free();
+    cells.free();
+    loads.free();
   }
 }

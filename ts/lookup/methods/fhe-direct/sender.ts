@@ -1,6 +1,6 @@
 // The sender of Chen, Laine and Rindal (2017), Figure 4, with the multipliers of section 3 and the flooding
 // of section 5.2. Both are fresh in every query: reused multipliers would give away a partition's roots.
-import kernels from '#kernels/fhe';
+import { fheDirectMultiply } from '#kernels/fhe';
 import {
   createRing,
   FloodedQuery,
@@ -10,7 +10,7 @@ import {
   tablesIn,
   termCount,
 } from '../../../blocks/fhe/index.ts';
-import { equalBytes, fromHex, output, type Run, scratch } from '../../../runtime/index.ts';
+import { equalBytes, fromHex, type Run } from '../../../runtime/index.ts';
 import { expect, type Role, send } from '../../../wire/index.ts';
 import { QUERY_COPIES } from '../fhe/answer.ts';
 import type { LocalTable, SenderMethod, SetVersion, Tuning } from '../method.ts';
@@ -27,15 +27,9 @@ import {
 } from './plan.ts';
 
 async function withMultipliers(run: Run, ring: Ring, partition: Uint8Array): Promise<Uint8Array> {
-  const { outputs } = await run.call(kernels, 'fhe_direct_multiply', [
-    tablesIn(run, ring),
-    partition,
-    termCount(ring),
-    freshSeed(run),
-    output(partition.length),
-    scratch(8 * ring.degree),
-  ]);
-  return outputs[0];
+  const terms = { coefficients: partition, terms: termCount(ring) };
+  return (await fheDirectMultiply(run, { ring: tablesIn(run, ring), ...terms, seed: freshSeed(run) }))
+    .polynomial;
 }
 
 export class DirectTable implements LocalTable {

@@ -1,6 +1,5 @@
 // The receiver of Chen, Laine and Rindal (2017), Figure 4, behind an OPRF and with match tags.
-import kernels from '#kernels/fhe';
-import { NONE } from '../../../blocks/bins/index.ts';
+import { fheMatch } from '#kernels/fhe';
 import {
   createRing,
   digestIds,
@@ -11,7 +10,7 @@ import {
   SecretKey,
   TAG_DIGEST_BYTES,
 } from '../../../blocks/fhe/index.ts';
-import { concatBytes, gather, handled, into, output, type Run } from '../../../runtime/index.ts';
+import { concatBytes, handled, type Run } from '../../../runtime/index.ts';
 import { protocolError, type Role, send } from '../../../wire/index.ts';
 import { ID_BYTES } from '../../set/records.ts';
 import type { ClientMethod, Hits, Matcher, Offer, Query } from '../method.ts';
@@ -99,23 +98,21 @@ async function matchGroup(
 ): Promise<Hits> {
   const { first, digests, table, slots } = bundle;
   const answered: Uint32Array[] = [];
-  const items = new Uint32Array(table.length);
   await run.each(results.length, 1, async (part) => {
     answered[part] = await key.decrypt(results[part]);
   });
-  const { status, outputs } = await run.call(kernels, 'fhe_match', [
-    layoutOf(plan),
+  const found = await fheMatch(run, {
+    layout: layoutOf(plan),
     digests,
     table,
-    table.length,
-    slots,
-    gather(answered),
-    into(items),
-    output(table.length * plan.sealedBytes),
-  ]);
-  if (status === NONE) throw undecrypted();
-  const positions = Array.from(items.subarray(0, status), (item) => first + item);
-  return { positions, sealed: outputs[0].slice(0, status * plan.sealedBytes) };
+    binCount: table.length,
+    asked: slots,
+    answered,
+  });
+  if (!found.ok) throw undecrypted();
+  const [count] = found.count;
+  const positions = Array.from(found.items.subarray(0, count), (item) => first + item);
+  return { positions, sealed: found.sealed.slice(0, count * plan.sealedBytes) };
 }
 
 async function match(exchange: Exchange, groups: Group[]): Promise<Hits> {

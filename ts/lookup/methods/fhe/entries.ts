@@ -1,8 +1,8 @@
 // Simple hashing: each record becomes an entry in all three of its bins.
-import kernels from '#kernels/fhe';
+import { fheCountEntries, fhePlaceEntries } from '#kernels/fhe';
 import { NONE } from '../../../blocks/bins/index.ts';
-import { gather, into, output, type Run } from '../../../runtime/index.ts';
-import { ID_BYTES, type Records } from '../../set/records.ts';
+import type { Run } from '../../../runtime/index.ts';
+import type { Records } from '../../set/records.ts';
 import { binsOf, layoutOf, type Plan } from './plan.ts';
 
 /** Entries are made for this much at a time, so that a large set never has them all in memory. */
@@ -10,7 +10,8 @@ export const PASS_BYTES = 128 << 20;
 const BATCH_RECORDS = 1 << 17;
 const BATCH_BYTES = 4 << 20;
 
-export const entryBytes = ({ sealedBytes }: Plan): number => 4 + ID_BYTES + sealedBytes;
+export const entryBytes = (plan: Plan): number =>
+  fhePlaceEntries.bytes('entries', { layout: layoutOf(plan), total: 1 });
 
 /** Some records, and how many of them fall into each bin. */
 interface Batch {
@@ -38,14 +39,13 @@ export class HashedRecords {
     const hashed = new HashedRecords(plan, all.stride);
     const size = Math.min(BATCH_RECORDS, Math.ceil(BATCH_BYTES / all.stride));
     const batches = run.batches(all.count, size, async (start, end): Promise<Batch> => {
-      const [records, count, loads] = [all.slice(start, end), end - start, new Uint32Array(binsOf(plan))];
-      await run.call(kernels, 'fhe_count_entries', [
-        layoutOf(plan),
-        gather(records),
-        all.stride,
+      const [records, count] = [all.slice(start, end), end - start];
+      const { loads } = await fheCountEntries(run, {
+        layout: layoutOf(plan),
+        records,
+        stride: all.stride,
         count,
-        into(loads),
-      ]);
+      });
       return { records, count, loads };
     });
     for await (const batch of batches) {
@@ -67,13 +67,9 @@ export class HashedRecords {
         places[bins[i]] = starts[i];
         starts[i + 1] = starts[i] + loads[bins[i]];
       }
-      const source = [layoutOf(this.plan), gather(records), this.stride, count];
-      const { outputs } = await run.call(kernels, 'fhe_place_entries', [
-        ...source,
-        places,
-        output(size * starts[bins.length]),
-      ]);
-      placed[index] = { starts, entries: outputs[0] };
+      const source = { layout: layoutOf(this.plan), records, stride: this.stride, count };
+      const { entries } = await fhePlaceEntries(run, { ...source, places, total: starts[bins.length] });
+      placed[index] = { starts, entries };
     });
     return (start, end) =>
       placed.map(({ starts, entries }) => entries.subarray(size * starts[start], size * starts[end]));

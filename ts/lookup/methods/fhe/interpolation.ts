@@ -1,7 +1,7 @@
 // Partitions bins, and interpolates each partition's tags and labels.
-import kernels from '#kernels/fhe';
-import { dealerBytes, plainBytes, termCount } from '../../../blocks/fhe/index.ts';
-import { gather, into, output, type Run, scratch } from '../../../runtime/index.ts';
+import { fheInterpolateBins } from '#kernels/fhe';
+import { termCount } from '../../../blocks/fhe/index.ts';
+import type { Run } from '../../../runtime/index.ts';
 import { entryBytes, type HashedRecords, PASS_BYTES } from './entries.ts';
 import { binsPerBundle, layoutOf, type Plan, partsOf } from './plan.ts';
 
@@ -55,7 +55,8 @@ export class Interpolation {
     const rowsWork = this.groups * plan.copies * parts * terms * COEFFICIENT_WORK;
     const work = (bin: number): number =>
       hashed.loads[bin] * (ENTRY_WORK + terms * (3 + parts / 2)) + rowsWork;
-    for (const [first, last] of cut(bins, PASS_BYTES, (bin) => hashed.loads[bin] * entryBytes(plan))) {
+    const each = entryBytes(plan);
+    for (const [first, last] of cut(bins, PASS_BYTES, (bin) => hashed.loads[bin] * each)) {
       const pass = bins.subarray(first, last);
       const entries = await hashed.place(run, pass);
       const ranges = cut(pass, BATCH_WORK, work, binsPerBundle(plan.fhe.degree, plan.copies));
@@ -68,27 +69,24 @@ export class Interpolation {
 
   async #piece(bins: Uint32Array, entries: Uint8Array[], groups: number): Promise<Piece> {
     const { run, plan } = this;
-    const [terms, parts] = [termCount(plan.fhe), partsOf(plan)];
-    const count = bins.reduce((total, bin) => total + this.hashed.loads[bin], 0);
-    const partitions = new Uint32Array(bins.length);
-    const each = bins.length * plan.copies * terms * plainBytes(plan.fhe);
-    const { outputs } = await run.call(kernels, 'fhe_interpolate_bins', [
-      layoutOf(plan),
-      bins,
-      bins.length,
-      gather(entries),
-      count,
+    const entryCount = bins.reduce((total, bin) => total + this.hashed.loads[bin], 0);
+    const { partitions, rows } = await fheInterpolateBins(run, {
+      layout: layoutOf(plan),
+      binNumbers: bins,
+      binCount: bins.length,
+      entries,
+      entryCount,
       groups,
-      into(partitions),
-      output(groups * parts * each),
-      scratch(dealerBytes(plan, parts, count, bins.length)),
-    ]);
+    });
     const needed = groupsFor(plan, partitions);
     if (needed > groups) return this.#piece(bins, entries, needed);
-    const rows = Array.from({ length: groups * parts }, (_, i) =>
-      outputs[0].subarray(i * each, (i + 1) * each),
-    );
-    return { bins, partitions, rows };
+    const length = groups * partsOf(plan);
+    const each = rows.length / length;
+    return {
+      bins,
+      partitions,
+      rows: Array.from({ length }, (_, i) => rows.subarray(i * each, (i + 1) * each)),
+    };
   }
 }
 

@@ -3,6 +3,7 @@
 // The client's bins fill `bundles` ciphertexts. The sender splits each of its bins into partitions of
 // at most `termCount` items. A group holds `copies` partitions of every bin, and is answered by one
 // ciphertext a bundle for each part of the tag and of the label.
+import type { Layout } from '#kernels/fhe';
 import { binCapacity } from '../../../blocks/bins/index.ts';
 import {
   checkParameters,
@@ -65,8 +66,7 @@ export const suitsClients = (plan: Plan): boolean =>
 export const answerBytes = (plan: Plan, groups: number): number =>
   groups * partsOf(plan) * resultBytes(plan.fhe);
 
-/** A kernel's `const Layout*`. */
-export function layoutOf(plan: Plan): Uint32Array {
+export function layoutOf(plan: Plan): Layout {
   return tagLayout(plan, binsOf(plan), partsOf(plan) - plan.tagParts, plan.sealedBytes);
 }
 

@@ -1,9 +1,8 @@
 // The sender of Chen, Laine and Rindal (2017), Figure 4, with match tags. It masks and floods every result.
-import kernels from '#kernels/fhe';
+import { fheMaskedDraw, fheMaskedInterpolate } from '#kernels/fhe';
 import { gatherRows, type Rows, simpleHash } from '../../../blocks/bins/index.ts';
 import {
   createRing,
-  dealerBytes,
   encodePolynomial,
   FloodedQuery,
   floodedQueryBytes,
@@ -16,7 +15,7 @@ import {
   termCount,
 } from '../../../blocks/fhe/index.ts';
 import { requireMemory } from '../../../blocks/memory.ts';
-import { into, output, PsiError, type Run, scratch } from '../../../runtime/index.ts';
+import { PsiError, type Run } from '../../../runtime/index.ts';
 import { expect, type Role, send } from '../../../wire/index.ts';
 import { DIGEST_BYTES, digestRows, type Session } from '../../session/index.ts';
 import { SHARE_BYTES } from './cost.ts';
@@ -44,23 +43,18 @@ interface Piece {
 
 /** The coefficients of some bins, by group and then by part. */
 async function interpolate(table: Table, start: number, end: number): Promise<Uint8Array> {
-  const { run, plan, ring, digests, offsets, entries } = table;
-  const { groups, copies, tagParts } = plan;
-  const [terms, count] = [termCount(ring), offsets[end] - offsets[start]];
+  const { run, plan, digests, offsets, entries } = table;
   const ids = await gatherRows(run, digests, entries.subarray(offsets[start], offsets[end]), 2);
-  const { status, outputs } = await run
-    .call(kernels, 'fhe_masked_interpolate', [
-      tagLayout(plan, plan.bins),
-      groups,
-      offsets.subarray(start, end + 1),
-      end - start,
-      ids,
-      freshSeed(run),
-      output(plainBytes(ring) * groups * tagParts * (end - start) * copies * terms),
-      scratch(dealerBytes(plan, tagParts, count, end - start)),
-    ])
-    .finally(() => ids.fill(0));
-  if (status === 0) return outputs[0];
+  const dealt = await fheMaskedInterpolate(run, {
+    layout: tagLayout(plan, plan.bins),
+    groups: plan.groups,
+    offsets: offsets.subarray(start, end + 1),
+    binCount: end - start,
+    ids,
+    count: offsets[end] - offsets[start],
+    seed: freshSeed(run),
+  }).finally(() => ids.fill(0));
+  if (dealt.ok) return dealt.rows;
   throw new PsiError(
     'LIMIT',
     'The keys did not fit into their hash table, which happens by chance less than once in 2^40 runs. Start a new run.',
@@ -100,14 +94,14 @@ async function drawMasks(
   const masks = run.secret(new Uint32Array(plan.groups * words));
   await run.each(plan.groups, 1, (group) => {
     const first = bundle.firstShare + group * used;
-    return run.call(kernels, 'fhe_masked_draw', [
-      tablesIn(run, ring),
-      plan.tagParts,
+    return fheMaskedDraw(run, {
+      ring: tablesIn(run, ring),
+      parts: plan.tagParts,
       used,
-      freshSeed(run),
-      into(masks.subarray(group * words, (group + 1) * words)),
-      into(shares.subarray(first * SHARE_BYTES, (first + used) * SHARE_BYTES)),
-    ]);
+      seed: freshSeed(run),
+      plaintexts: masks.subarray(group * words, (group + 1) * words),
+      shares: shares.subarray(first * SHARE_BYTES, (first + used) * SHARE_BYTES),
+    });
   });
   return masks;
 }
@@ -128,7 +122,7 @@ async function* answerBundle(table: Table, bundle: Bundle, shares: Uint8Array): 
     for await (const result of results) yield* send(Result, result);
     query.free();
   } finally {
-    for (const { rows } of pieces) rows.fill(0);
+    for (const { rows } of pieces) run.wipe(rows);
   }
 }
 

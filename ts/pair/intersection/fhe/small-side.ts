@@ -1,5 +1,5 @@
 // The receiver of Chen, Laine and Rindal (2017), Figure 4, with match tags. All that it decrypts is uniform.
-import kernels from '#kernels/fhe';
+import { fheMaskedUntag } from '#kernels/fhe';
 import { cuckooHash, gatherRows, NONE } from '../../../blocks/bins/index.ts';
 import {
   createRing,
@@ -11,7 +11,7 @@ import {
   SecretKey,
   tagLayout,
 } from '../../../blocks/fhe/index.ts';
-import { gather, into, Pipeline, type Run } from '../../../runtime/index.ts';
+import { Pipeline, type Run } from '../../../runtime/index.ts';
 import { both, expect, type Role, send } from '../../../wire/index.ts';
 import { digestRows, type Session } from '../../session/index.ts';
 import { SHARE_BYTES } from './cost.ts';
@@ -46,15 +46,15 @@ async function untag(
   shares: Uint8Array,
 ): Promise<void> {
   const answered = await Promise.all(decrypting);
-  await run.call(kernels, 'fhe_masked_untag', [
-    tagLayout(plan, plan.bins),
+  await fheMaskedUntag(run, {
+    layout: tagLayout(plan, plan.bins),
     digests,
     table,
-    table.length,
-    gather(answered),
-    freshSeed(run),
-    into(shares),
-  ]);
+    binCount: table.length,
+    answered,
+    seed: freshSeed(run),
+    shares,
+  });
 }
 
 /** Returns this side's shares, and the entry of each bin. */

@@ -28,7 +28,7 @@ function instanceOf(secretBits: number): Instance {
   return { secretBits, baseOts, usableGroups: ITERATION_GROUPS - Math.ceil(baseOts / GROUP_OTS) };
 }
 
-/** The best known attack takes an estimated 2^155 steps. */
+/** The best known attack takes an estimated 2^150 steps. */
 export const INSTANCE: Instance = /* @__PURE__ */ instanceOf(18);
 /** The only one that the first release has. The same attack takes an estimated 2^83 to 2^97 steps. */
 export const WEAK_INSTANCE: Instance = /* @__PURE__ */ instanceOf(17);

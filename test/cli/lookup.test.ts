@@ -245,3 +245,17 @@ test('fhe-direct looks up IPv4 addresses and numbers', async () => {
   expect([status, stdout]).toEqual([0, '192.0.2.1\n0.0.1.2\n']);
   expect(stderr).toContain('2 of 3 rows matched (fhe-direct,');
 });
+
+test('a set prepared with --suite fourq answers a query that pins its key', async () => {
+  const at = folder({ 'members.csv': MEMBERS });
+  const flags = ['--label', 'tier', '--suite', 'fourq', '--out', at('members'), '--json'];
+  const { publicKey } = JSON.parse((await veilset(['prepare', at('members.csv'), ...flags])).stdout);
+  expect(publicKey).toMatch(/^fourq:/);
+  expect((await veilset(['inspect', at('members')])).stdout).toMatch(/suite +fourq/);
+  const stdin = 'alan@example.com\nzoe@example.com\n';
+  const { stdout } = await veilset(
+    ['query', await serving([at('members')]), '-', '--public-key', publicKey],
+    { stdin },
+  );
+  expect(stdout).toBe('alan@example.com,silver\n');
+});

@@ -36,6 +36,7 @@ it.each([
   ['one prefix bit', names(5000), { prefixBits: 1 }],
   ['wide labels, in several runs a chunk', labelled(5000), { labelBytes: 1024, method: 'dh' }],
   ['fhe', labelled(5000), { method: 'fhe', querySize: 16 }],
+  ['fourq', labelled(5000), { suite: 'fourq' }],
 ])('answers exactly as a locally prepared set: %s', async (_, entries, settings) => {
   const { redis } = await cluster();
   const [location, options] = [s3Location(), { ...settings, key: await generateKey() }];

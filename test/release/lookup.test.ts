@@ -153,6 +153,11 @@ describe.each(ROLES)('%s', (_, sending, asking) => {
   });
 });
 
+it('a client of the first release is told that it lacks the suite fourq', async () => {
+  const { url } = await serving(today, await owned(today.Sender.create(HELD, { suite: 'fourq' })));
+  await expect(askOnce(first, url, {})).rejects.toMatchObject({ message: expect.stringContaining('fourq') });
+});
+
 describe('what the first release stored', () => {
   async function saved(entries, options) {
     const path = join(folder(), 'old.set');

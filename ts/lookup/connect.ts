@@ -43,7 +43,10 @@ function connectOptions(): Record<string, Check> {
   return {
     token: is.either(is.string, is.function),
     publicKey: is.either(
-      { expected: "64 hex digits, as the sender's publicKey gives them", test: isPublicKey },
+      {
+        expected: "64 hex digits, after fourq: in that suite, as the sender's publicKey gives them",
+        test: isPublicKey,
+      },
       someOf('a list of one or more such keys', isPublicKey),
     ),
     cache: is.either(is.withMethods('an object with get and set', 'get', 'set'), is.oneOf(false)),

@@ -14,7 +14,7 @@ import type {
 export type MethodName = 'dh' | 'fhe' | 'fhe-direct';
 
 /** The OPRF that hides a client's items. */
-export type SuiteName = 'ristretto255';
+export type SuiteName = 'ristretto255' | 'fourq';
 
 /** A label returns as the type that it was given. */
 export type Entry = Key | { item: Key; label: Item };
@@ -38,7 +38,7 @@ export interface SenderOptions extends UpdateOptions {
    * client takes the quickest for each query.
    */
   method?: 'auto' | MethodName | readonly MethodName[];
-  /** The default is `ristretto255`. */
+  /** The default is `ristretto255`, of RFC 9497. `fourq` is about twice as quick, has 122 bits of security, and no RFC. */
   suite?: SuiteName;
   /** Announced to clients, which apply it by themselves. The default is `none`. */
   normalize?: Normalize;

@@ -1,5 +1,5 @@
 // The client's online step of Resende and Aranha 2018, Figure 2, in the manner of RFC 9497's verifiable mode.
-import { ELEMENT_BYTES } from '../../blocks/group/index.ts';
+import { ELEMENT_BYTES, pointsFor } from '../../blocks/group/index.ts';
 import { OUTPUT_BYTES } from '../../blocks/oprf/index.ts';
 import { concatBytes, type Deferred, deferred, Pipeline, PsiError, type Run } from '../../runtime/index.ts';
 import { expect, type Role, send } from '../../wire/index.ts';
@@ -8,12 +8,24 @@ import { ID_BYTES } from '../set/records.ts';
 import type { BlindedItems, Blinding, Suite } from '../suites/index.ts';
 import type { QueryKeys } from './query-keys.ts';
 
+/** `blindedPoints` and `evaluatedPoints` are kept only for a proof. */
+interface SentChunk extends BlindedItems {
+  readonly blindedPoints?: Uint8Array;
+}
+
+interface AnsweredChunk extends SentChunk {
+  readonly evaluated: Uint8Array;
+  readonly evaluatedPoints?: Uint8Array;
+  readonly finalized: Promise<void>;
+}
+
 /** One attempt at a query's OPRF, with a fresh blind for every item. Its two roles may run side by side. */
 export class OprfClient {
   /** Both are whole, and proved if that was asked for, once `finished` has resolved. */
   readonly outputs: Uint8Array;
   readonly ids: Uint8Array;
-  readonly #chunks: Deferred<BlindedItems>[];
+  /** By the position of their first item, until they have been answered. */
+  readonly #chunks = new Map<number, Deferred<SentChunk>>();
   readonly #working: Pipeline<unknown>;
 
   constructor(
@@ -26,7 +38,7 @@ export class OprfClient {
     const { total } = blinding;
     this.outputs = run.secret(new Uint8Array(total * OUTPUT_BYTES));
     this.ids = run.secret(new Uint8Array(total * ID_BYTES));
-    this.#chunks = Array.from({ length: Math.ceil(total / CHUNK_ITEMS) }, () => deferred<BlindedItems>());
+    for (let at = 0; at < total; at += CHUNK_ITEMS) this.#chunks.set(at, deferred());
     this.#working = new Pipeline(run);
   }
 
@@ -34,8 +46,14 @@ export class OprfClient {
   async *sendBlinded(first: number, end: number): Role {
     const { run, suite, keys, blinding } = this;
     const chunks = run.batches(end - first, CHUNK_ITEMS, async (from, to) => {
-      const chunk = await suite.blind(run, keys.batch(run, first + from, first + to), blinding);
-      this.#chunks[(first + from) / CHUNK_ITEMS].resolve(chunk);
+      const blindedPoints = this.#pointsFor(to - from);
+      const chunk = await suite.blind(
+        run,
+        keys.batch(run, first + from, first + to),
+        blinding,
+        blindedPoints,
+      );
+      this.#chunks.get(first + from)!.resolve({ ...chunk, blindedPoints });
       return chunk.blinded;
     });
     for await (const blinded of chunks) yield* send(Blinded, blinded);
@@ -43,24 +61,32 @@ export class OprfClient {
 
   async *receiveOutputs(first: number, end: number, publicKey: string): Role {
     for (let start = first; start < end; start += PROOF_ITEMS) {
-      const sent: Uint8Array[] = [];
-      const received: Uint8Array[] = [];
+      const answered: AnsweredChunk[] = [];
       for (let at = start; at < Math.min(start + PROOF_ITEMS, end); at += CHUNK_ITEMS) {
-        const { blinded, finalize } = await this.#chunks[at / CHUNK_ITEMS].promise;
-        const evaluated = yield* expect(Evaluated, { exactly: blinded.length });
-        sent.push(blinded);
-        received.push(evaluated);
-        await this.#working.push(finalize(publicKey, evaluated).then((outputs) => this.#keep(at, outputs)));
-        this.run.progress('query', at + blinded.length / ELEMENT_BYTES, this.blinding.total);
+        const chunk = await this.#chunks.get(at)!.promise;
+        this.#chunks.delete(at);
+        const count = chunk.blinded.length / ELEMENT_BYTES;
+        const evaluated = yield* expect(Evaluated, { exactly: chunk.blinded.length });
+        const evaluatedPoints = this.#pointsFor(count);
+        const finalized = chunk
+          .finalize(publicKey, evaluated, evaluatedPoints)
+          .then((outputs) => this.#keep(at, outputs));
+        answered.push({ ...chunk, evaluated, evaluatedPoints, finalized });
+        await this.#working.push(finalized);
+        this.run.progress('query', at + count, this.blinding.total);
       }
       if (!this.withProof) continue;
       const proof = yield* expect(Proof, { exactly: this.suite.proofBytes });
-      await this.#working.push(this.#checkProof(publicKey, concatBytes(sent), concatBytes(received), proof));
+      await this.#working.push(this.#checkProof(publicKey, answered, proof));
     }
   }
 
   async finished(): Promise<void> {
     await this.#working.drain();
+  }
+
+  #pointsFor(count: number): Uint8Array | undefined {
+    return this.withProof ? pointsFor(count) : undefined;
   }
 
   #keep(start: number, finalized: Uint8Array): void {
@@ -72,13 +98,13 @@ export class OprfClient {
     finalized.fill(0);
   }
 
-  async #checkProof(
-    publicKey: string,
-    blinded: Uint8Array,
-    evaluated: Uint8Array,
-    proof: Uint8Array,
-  ): Promise<void> {
-    if (await this.suite.verify(this.run, publicKey, blinded, evaluated, proof)) return;
+  async #checkProof(publicKey: string, chunks: readonly AnsweredChunk[], proof: Uint8Array): Promise<void> {
+    // Finalizing decodes the evaluations.
+    await Promise.all(chunks.map(({ finalized }) => finalized));
+    const all = (part: `${'blinded' | 'evaluated'}${'' | 'Points'}`): Uint8Array =>
+      concatBytes(chunks.map((chunk) => chunk[part]!));
+    const points = [all('blindedPoints'), all('evaluatedPoints')] as const;
+    if (await this.suite.verify(this.run, publicKey, all('blinded'), all('evaluated'), proof, points)) return;
     throw new PsiError(
       'VERIFICATION',
       "The sender's proof is wrong: it did not answer with its public key. Do not trust it.",

@@ -1,13 +1,14 @@
 // The registry of OPRF suites. No other code tests a suite's name.
 import type { SuiteName } from '../types.ts';
 import { ristretto255 } from './ristretto255.ts';
-import type { Suite } from './suite.ts';
+import { FOURQ_PREFIX, type Suite } from './suite.ts';
 
 export type { BlindedItems, Blinding, Suite } from './suite.ts';
 
 /** `keyPrefix` starts each of the suite's public keys, so that a pinned key fixes the suite. */
 export const SUITES: Readonly<Record<SuiteName, { keyPrefix: string; load(): Promise<Suite> }>> = {
   ristretto255: { keyPrefix: '', load: async () => ristretto255 },
+  fourq: { keyPrefix: FOURQ_PREFIX, load: async () => (await import('./fourq.ts')).fourq },
 };
 
 export const DEFAULT_SUITE: SuiteName = 'ristretto255';

@@ -5,6 +5,8 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { root } from '../../ts/build/paths.ts';
+import { format } from '../harness/measure.ts';
+import type { Row } from '../harness/suite.ts';
 
 const COLLECTOR = new URL('collector.js', import.meta.url).href;
 
@@ -13,8 +15,8 @@ export interface Command {
   firstLine: string;
   /** Collects garbage. `live` is what the main thread then holds, in its heap and in buffers. */
   collect(): Promise<{ live: number; resident: number }>;
-  /** Sends SIGTERM, and gives the exit status. */
-  stop(): Promise<number | null>;
+  /** Sends SIGTERM or another signal, and gives the exit status. */
+  stop(signal?: NodeJS.Signals): Promise<number | null>;
 }
 
 export async function startCommand(...words: string[]): Promise<Command> {
@@ -39,8 +41,9 @@ export async function startCommand(...words: string[]): Promise<Command> {
       const [{ heapUsed, external, rss }] = await once(child, 'message');
       return { live: heapUsed + external, resident: rss };
     },
-    async stop() {
-      stop();
+    async stop(signal) {
+      child.kill(signal);
+      process.off('exit', stop);
       return (await exited)[0];
     },
   };
@@ -64,3 +67,16 @@ export async function inTemporaryFolder<T>(work: (folder: string) => Promise<T>)
 
 export const quantile = (values: readonly number[], share: number): number =>
   values.toSorted((a, b) => a - b)[Math.ceil(share * values.length) - 1];
+
+/** The row that shows whether resident memory stays level. */
+export function memoryByQuarters(name: string, samples: readonly number[]): Row {
+  const quarters = [0, 1, 2, 3].map((n) =>
+    quantile(samples.slice((n * samples.length) / 4, ((n + 1) * samples.length) / 4), 0.5),
+  );
+  return {
+    name: `${name}: median resident memory in each quarter`,
+    measured: quarters.map(format.bytes).join(', '),
+    target: 'the last within 15% of the second',
+    met: quarters[3] <= 1.15 * quarters[1],
+  };
+}

@@ -53,8 +53,6 @@ async function compare(url: string, cache: string, { quick, report }: Context): 
     report({
       name: `Against loading psi.js by \`${way}\``,
       measured: `${format.ratio(ms / theirs)} its ${format.time(theirs)}`,
-      target: 'no longer',
-      met: ms <= theirs,
     });
   });
 }

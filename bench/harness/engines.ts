@@ -3,7 +3,7 @@ import { readdirSync } from 'node:fs';
 import type { Profiler } from 'node:inspector';
 import { Session } from 'node:inspector/promises';
 import { fileURLToPath } from 'node:url';
-import { chromium } from '@playwright/test';
+import { chromium, type Page } from '@playwright/test';
 import { rolldown } from 'rolldown';
 import { chromiumOptions } from '../../test/browser/harness/engines.ts';
 import { type HotPath, type PathTiming, type Sampler, timePath } from '../paths/hot-path.ts';
@@ -47,8 +47,7 @@ export async function inNode(name: string): Promise<Profiled> {
   }
 }
 
-async function bundleForPage(name: string): Promise<string> {
-  const entry = `export { path } from '${folder}${name}.ts'; export { timePath } from '${folder}hot-path.ts';`;
+async function bundleForPage(entry: string): Promise<string> {
   const plugin = {
     name: 'entry',
     resolveId: (id: string): string | null => (id === 'entry' ? id : null),
@@ -64,21 +63,29 @@ async function bundleForPage(name: string): Promise<string> {
   return output[0].code;
 }
 
-export async function inPage(name: string): Promise<Profiled> {
-  const content = await bundleForPage(name);
+/** Opens a page in Chromium, in which the global `bench` holds what the module `entry` exports. */
+export async function withPage<T>(entry: string, work: (page: Page) => Promise<T>): Promise<T> {
+  const content = await bundleForPage(entry);
   const browser = await chromium.launch(chromiumOptions());
   try {
     const page = await browser.newPage();
     await page.addScriptTag({ content });
+    return await work(page);
+  } finally {
+    await browser.close();
+  }
+}
+
+export function inPage(name: string): Promise<Profiled> {
+  const entry = `export { path } from '${folder}${name}.ts'; export { timePath } from '${folder}hot-path.ts';`;
+  return withPage(entry, async (page) => {
     const session = await page.context().newCDPSession(page);
     const post = (method: string, parameters?: object): Promise<unknown> =>
       session.send(method as 'Profiler.start', parameters);
-    return await sampled(post, async (sampler) => {
+    return sampled(post, async (sampler) => {
       await page.exposeFunction('startSampler', sampler.start);
       await page.exposeFunction('stopSampler', sampler.stop);
       return page.evaluate('bench.timePath(bench.path, { start: startSampler, stop: stopSampler })');
     });
-  } finally {
-    await browser.close();
-  }
+  });
 }

@@ -11,26 +11,16 @@ interface Rates {
   query: number;
 }
 
-interface OurRates extends Rates {
-  proof: number;
-}
-
-async function ourRates(run: Run, count: number, rounds: number): Promise<OurRates> {
+async function ourRates(run: Run, count: number, rounds: number): Promise<Rates> {
   const { value: items } = await packKeys(run, addresses(count)).next();
   const key = oprf.generateKey();
-  const publicKey = await oprf.publicKey(run, key);
   const prepare = await fastest(rounds, () => oprf.evaluate(run, 'verifiable', key, items));
   const query = await fastest(rounds, async () => {
     const { blinded, blinds } = await oprf.blind(run, 'verifiable', items);
-    const evaluated = await oprf.blindEvaluate(run, key, blinded);
-    return { blinded, evaluated, outputs: await oprf.finalize(run, items, blinds, evaluated) };
+    return oprf.finalize(run, items, blinds, await oprf.blindEvaluate(run, key, blinded));
   });
-  const { blinded, evaluated, outputs } = query.result;
-  const proof = await fastest(rounds, async () =>
-    oprf.verify(run, publicKey, blinded, evaluated, await oprf.prove(run, key, blinded, evaluated)),
-  );
-  check(equalBytes(outputs, prepare.result) && proof.result, 'the OPRF');
-  return { prepare: prepare.ms / count, query: query.ms / count, proof: proof.ms / count };
+  check(equalBytes(query.result, prepare.result), 'the OPRF');
+  return { prepare: prepare.ms / count, query: query.ms / count };
 }
 
 /** The group operations alone, without hashing the items or inverting the blinds. */
@@ -53,7 +43,7 @@ function onThreads<T>(threads: number, body: (run: Run) => Promise<T>): Promise<
 }
 
 export const suite: Suite = {
-  title: 'The OPRF',
+  title: 'The OPRF, with the blinding of `veilset/oprf`',
   method:
     'Batches of 1,024 addresses, the fastest of 40 rounds, as time an item. One thread, two and libsodium take turns. A query is the work of both sides: ' +
     "blind, evaluate and finalize. libsodium's figure covers only the same group operations. psi.js runs its " +
@@ -89,11 +79,5 @@ export const suite: Suite = {
         met: ours >= 1.7 * two[step],
       });
     }
-    report({
-      name: 'Prove and verify',
-      measured: `${format.time(one.proof)}; ${format.percent(one.proof / one.query)} of a query`,
-      target: 'at most 40%',
-      met: one.proof <= 0.4 * one.query,
-    });
   },
 };

@@ -27,7 +27,9 @@ export function firstReleaseFolder(): string {
 
 /** One of its entries, such as 'veilset' or 'veilset/pair'. It has threads and settings of its own. */
 export function firstRelease<Entry>(entry: string): Entry {
-  return createRequire(join(firstReleaseFolder(), 'package.json'))(entry);
+  const require = createRequire(join(firstReleaseFolder(), 'package.json'));
+  // By its path: under tsx, the name would lead through tsconfig.json to today's sources.
+  return require(require('./package.json').exports[entry.replace('veilset', '.')].require.default);
 }
 
 function build(folder: string): void {

@@ -36,7 +36,11 @@ export function plaintextOf(
   { context }: SealContext,
   coefficients: Uint32Array,
 ): PlainText {
-  const [saved, plaintext] = [frame(PLAINTEXT_HEADER_BYTES, coefficients), seal.PlainText()];
+  const [{ saved, halves }, plaintext] = [
+    frame(PLAINTEXT_HEADER_BYTES, coefficients.length),
+    seal.PlainText(),
+  ];
+  for (const [i, coefficient] of coefficients.entries()) halves[2 * i] = coefficient;
   writeFields(saved, 48, [coefficients.length, UNIT_SCALE]);
   plaintext.loadArray(context, saved);
   return plaintext;

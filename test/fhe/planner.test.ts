@@ -1,15 +1,15 @@
 import fc from 'fast-check';
-import { afterEach, expect, test, vi } from 'vitest';
+import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
 import { threadPlatform } from '#threads';
 import { binCount } from '../../ts/blocks/bins/index.ts';
-import { failureBits, polynomialBytes } from '../../ts/blocks/fhe/index.ts';
+import { failureBits, polynomialBytes, queryCost } from '../../ts/blocks/fhe/index.ts';
 import { primeBelow } from '../../ts/blocks/fhe/primes.ts';
 import { fheClient } from '../../ts/lookup/methods/fhe/client.ts';
 import { binsOf, capacityOf, decodePlan, encodePlan, partsOf } from '../../ts/lookup/methods/fhe/plan.ts';
-import { expectedGroups, planLookup } from '../../ts/lookup/methods/fhe/planner.ts';
+import { expectedGroups, planLookup, secondsOf, trafficOf } from '../../ts/lookup/methods/fhe/planner.ts';
 import { fheSender } from '../../ts/lookup/methods/fhe/sender.ts';
 import { fheSharding } from '../../ts/lookup/methods/fhe/sharding.ts';
-import { PsiError } from '../../ts/runtime/index.ts';
+import { configure, PsiError } from '../../ts/runtime/index.ts';
 import { tuningWith } from './support.ts';
 
 afterEach(() => vi.restoreAllMocks());
@@ -56,6 +56,23 @@ test.each([
 ])('%i items and a query of %i are planned within %i bytes', (size, querySize, most) => {
   vi.spyOn(threadPlatform, 'freeMemory').mockReturnValue(3e9);
   expect(fheSender.traffic(size, tuningWith({ querySize })) + 64 * querySize + 1000).toBeLessThan(most);
+});
+
+test('the planner counts on precomputing as far as the budget goes', () => {
+  onTestFinished(() => configure({ precomputeBytes: 256 << 20 }));
+  const plan = planLookup(2 ** 20, tuningWith());
+  const [none, some, all, more] = [0, 100e6, 200e6, 400e6].map((precomputeBytes) => {
+    configure({ precomputeBytes });
+    return secondsOf(plan, expectedGroups(plan, 2 ** 20), 1024);
+  });
+  expect([none > some, some > all, all === more]).toEqual([true, true, true]);
+});
+
+test('the model gives the traffic that the plan does', () => {
+  const plan = planLookup(2 ** 20, tuningWith({ querySize: 5535 }));
+  expect(queryCost(plan.fhe, { bundles: plan.bundles, results: 4 * partsOf(plan) }).bytes).toBe(
+    trafficOf(plan, 4, 5535),
+  );
 });
 
 test('a set that cannot fit is refused with an estimate', () => {

@@ -1,15 +1,16 @@
 import { createHash } from 'node:crypto';
 import fc from 'fast-check';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { fheDigestIds } from '#kernels/fhe';
 import { chooseParameters, primeAbove } from '../../ts/blocks/fhe/index.ts';
+import { transformedBytes } from '../../ts/blocks/fhe/parameters.ts';
 import { keepsBounds } from '../../ts/lookup/methods/fhe/bounds.ts';
 import { capacityOf, encodePlan } from '../../ts/lookup/methods/fhe/plan.ts';
 import { planLookup } from '../../ts/lookup/methods/fhe/planner.ts';
 import { fheSender } from '../../ts/lookup/methods/fhe/sender.ts';
 import { asShard, fheSharding } from '../../ts/lookup/methods/fhe/sharding.ts';
 import { buildTable, loadTable } from '../../ts/lookup/methods/fhe/table.ts';
-import { withRun } from '../../ts/runtime/index.ts';
+import { configure, withRun } from '../../ts/runtime/index.ts';
 import { callKernel } from '../support/kernels.ts';
 import { lookUp, plainLookUp, planWith, randomRows, recordsOf, tableOf, tuningWith } from './support.ts';
 
@@ -180,6 +181,28 @@ describe('an update', () => {
     const query = [...before.slice(0, 60), ...added];
     await expectPlain(table, after, query, 5);
     await expectPlain(old, before, query, 5);
+  });
+
+  test('takes over the memory for precomputing, from its second query on, and all answers stay right', async () => {
+    const [before, added] = [randomRows(21, 3000), randomRows(22, 30)];
+    const [after, query] = [
+      [...before, ...added],
+      [...before.slice(0, 30), ...added],
+    ];
+    const old = await tableOf(before);
+    const table = await update(old, after, added, []);
+    // Room for two of the polynomials. The others are transformed in each query.
+    configure({ precomputeBytes: 2 * transformedBytes(old.plan.fhe) + 1024 });
+    onTestFinished(() => configure({ precomputeBytes: 256 << 20 }));
+    const kept = (some) =>
+      withRun({}, async (run) => some.save().filter((chunk) => run.precomputed(chunk)).length);
+    const seen = [];
+    for (const asked of [old, old, old, table, table, old, table]) {
+      await expectPlain(asked, asked === old ? before : after, query);
+      seen.push(`${await kept(old)} ${await kept(table)}`);
+    }
+    expect(old.save().length - 2).toBeGreaterThan(2);
+    expect(seen).toEqual(['0 0', '2 0', '2 0', '2 0', '0 2', '0 2', '0 2']);
   });
 
   test('interpolates only the bins that changed', async () => {

@@ -59,6 +59,7 @@ export class Pool {
     if (current && current.#settings !== currentSettings()) current.#retire();
     current ??= new Pool();
     current.#runs++;
+    void current.precomputed.freeUnused(PRECOMPUTED_IDLE_MS);
     clearTimeout(current.#idleTimer);
     return current;
   }

@@ -37,7 +37,7 @@ export class Precomputed {
   async add(source: object, length: number, fill: (backing: Backing) => Promise<unknown>): Promise<void> {
     if (this.#entryOf(source)) return;
     const bytes = blockBytes(length);
-    if (this.bytes + bytes > this.budget) await this.#freeStale();
+    if (this.bytes + bytes > this.budget) await this.freeUnused(STALE_MS);
     if (this.#entryOf(source) || !this.#hasRoom(bytes)) return;
     const entry: Entry = { backing: new Backing(length) };
     this.#bySource.set(source, entry);
@@ -58,6 +58,13 @@ export class Precomputed {
     await Promise.all(Array.from(sources, (source) => this.#free(this.#entryOf(source))));
   }
 
+  /** Frees what no run has read for `ms`, such as the data of a sender that has closed. */
+  async freeUnused(ms: number): Promise<void> {
+    const since = performance.now() - ms;
+    const unused = [...this.#entries].filter(({ usedAt = Infinity }) => usedAt < since);
+    await Promise.all(unused.map((entry) => this.#free(entry)));
+  }
+
   #entryOf(source: object): Entry | undefined {
     const entry = this.#bySource.get(source);
     return entry && this.#entries.has(entry) ? entry : undefined;
@@ -67,12 +74,6 @@ export class Precomputed {
     return (
       this.bytes + bytes <= this.budget && (threadPlatform.freeMemory() ?? Infinity) >= bytes + RESERVE_BYTES
     );
-  }
-
-  #freeStale(): Promise<unknown> {
-    const since = performance.now() - STALE_MS;
-    const stale = [...this.#entries].filter(({ usedAt = Infinity }) => usedAt < since);
-    return Promise.all(stale.map((entry) => this.#free(entry)));
   }
 
   async #free(entry: Entry | undefined): Promise<void> {

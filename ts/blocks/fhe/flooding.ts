@@ -5,18 +5,13 @@ import { type Region, type Run, randomBytes } from '../../runtime/index.ts';
 import { encodePowers } from './batching.ts';
 import { evaluate, packResult, unpackFresh } from './evaluator.ts';
 import { type Circuit, chooseParameters, tailFactor } from './noise.ts';
-import { componentBytes, type FheParameters, freshBytes, powerCount, termCount } from './parameters.ts';
+import { componentBytes, type FheParameters, freshBytes, powerCount } from './parameters.ts';
 import { type Ring, tablesIn } from './ring.ts';
 import type { SecretKey } from './secret-key.ts';
 
 const DISTANCE_BITS = 40;
 /** No coefficient of an error, SEAL's or ours, is larger. */
 const MAX_ERROR = 21;
-
-// Rough nanoseconds for one residue, to weigh work against traffic.
-const TERM_NS = 6;
-const FRESH_NS = 200;
-const COMPONENT_NS = 90;
 
 /**
  * The largest that a result's noise can be before flooding, in units of t. Privacy rests on this, so it
@@ -48,12 +43,6 @@ export function chooseFloodedParameters(circuit: Circuit, results: number): FheP
 export const freshSeed = (run: Run): Uint8Array => run.secret(randomBytes(32));
 
 export const floodedQueryBytes = (fhe: FheParameters): number => (powerCount(fhe) + 1) * freshBytes(fhe);
-
-/** Both sides' work for one query that has `results` results. */
-export function floodedSeconds(fhe: FheParameters, results: number): number {
-  const each = termCount(fhe) * TERM_NS + fhe.widths.length * COMPONENT_NS;
-  return (fhe.degree * fhe.primes.length * ((powerCount(fhe) + 1) * FRESH_NS + results * each)) / 1e9;
-}
 
 /** The powers of `slots`, and then an encryption of zero, which is a public key. */
 export async function encryptQuery(

@@ -1,11 +1,11 @@
 export { encodePolynomial, encodePowers, type SlotRows } from './batching.ts';
+export { interpolationSeconds, interpolationWork, queryCost } from './cost.ts';
 export { evaluate, packResult, precompute, unpackFresh } from './evaluator.ts';
 export {
   chooseFloodedParameters,
   encryptQuery,
   FloodedQuery,
   floodedQueryBytes,
-  floodedSeconds,
   freshSeed,
 } from './flooding.ts';
 export { chooseParameters, failureBits } from './noise.ts';
@@ -13,7 +13,6 @@ export {
   checkParameters,
   type FheParameters,
   freshBytes,
-  NARROW_PRIME_BITS,
   parametersField,
   plainBytes,
   polynomialBytes,
@@ -22,7 +21,6 @@ export {
   radicesFor,
   resultBytes,
   termCount,
-  transformedBytes,
 } from './parameters.ts';
 export { primeAbove } from './primes.ts';
 export { createRing, type Ring, tablesIn } from './ring.ts';

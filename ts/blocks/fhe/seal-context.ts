@@ -31,6 +31,8 @@ export function startSeal(code: WebAssembly.Module): Promise<SealInstance> {
 export class SealContext {
   readonly context: Context;
   readonly #parametersId: readonly bigint[];
+  /** The results of a query are all of one size, and so pass through one buffer. */
+  #framed: ReturnType<typeof frame> | undefined;
 
   constructor(
     seal: SEALLibrary,
@@ -56,7 +58,10 @@ export class SealContext {
 
   loadCiphertext(residues: Uint32Array, into: CipherText): void {
     const [degree, primes] = [this.ring.degree, this.ring.primes.length - 1];
-    const saved = frame(CIPHERTEXT_HEADER_BYTES, residues);
+    if (this.#framed?.halves.length !== 2 * residues.length)
+      this.#framed = frame(CIPHERTEXT_HEADER_BYTES, residues.length);
+    const { saved, halves } = this.#framed;
+    for (let i = 0; i < residues.length; i++) halves[2 * i] = residues[i];
     writeFields(saved, 16, this.#parametersId);
     // In NTT form, and with a correction factor of 1.
     saved[48] = 1;

@@ -16,18 +16,18 @@ export function writeFields(saved: Uint8Array, at: number, fields: readonly (num
   for (const [i, value] of fields.entries()) viewOf(saved).setBigUint64(at + 8 * i, BigInt(value), true);
 }
 
-/** A saved object that ends in an array of 64-bit words, with its own fields left blank. */
-export function frame(headerBytes: number, words: Uint32Array): Uint8Array {
-  const saved = new Uint8Array(headerBytes + 8 * words.length);
+/**
+ * A saved object that ends in an array of 64-bit words, with its own fields left blank, and that array as
+ * twice as many 32-bit ones.
+ */
+export function frame(headerBytes: number, count: number): { saved: Uint8Array; halves: Uint32Array } {
+  // The object starts a little way into its buffer, so that the array is aligned.
+  const start = 8 * Math.ceil(headerBytes / 8);
+  const buffer = new ArrayBuffer(start + 8 * count);
+  const saved = new Uint8Array(buffer, start - headerBytes);
   writeFields(saved, 0, [MAGIC, saved.length]);
-  writeFields(saved, headerBytes - ARRAY_HEADER_BYTES, [
-    MAGIC,
-    ARRAY_HEADER_BYTES + 8 * words.length,
-    words.length,
-  ]);
-  const view = viewOf(saved);
-  for (let i = 0; i < words.length; i++) view.setUint32(headerBytes + 8 * i, words[i], true);
-  return saved;
+  writeFields(saved, headerBytes - ARRAY_HEADER_BYTES, [MAGIC, ARRAY_HEADER_BYTES + 8 * count, count]);
+  return { saved, halves: new Uint32Array(buffer, start) };
 }
 
 /** The first `count` words of a saved object's array, and zeros past its end. Wipes `saved`. */

@@ -3,16 +3,16 @@
 // The client's bins fill `bundles` ciphertexts. The sender pads every bin to the same depth, and splits it
 // into `partitions`, each of which is a polynomial with one root fewer than it has terms.
 import { binCapacity, binCount, loadBound } from '../../../blocks/bins/index.ts';
+import type { Cost } from '../../../blocks/cost.ts';
 import {
   checkParameters,
   chooseFloodedParameters,
   type FheParameters,
   floodedQueryBytes,
-  floodedSeconds,
   parametersField,
   primeAbove,
+  queryCost,
   radicesFor,
-  resultBytes,
   termCount,
 } from '../../../blocks/fhe/index.ts';
 import { PsiError } from '../../../runtime/index.ts';
@@ -51,12 +51,14 @@ export const evaluationsFor = (plan: Plan, items: number): number =>
 /** How many items can stand in one bin. Their values start at 1: the sender pads with 0, and the client with t - 1. */
 const valueCount = (bins: number): number => 3 * Math.ceil(2 ** 32 / bins);
 
-/** Both directions of one evaluation. */
-export const trafficOf = ({ fhe, bundles, partitions }: Plan): number =>
-  bundles * (floodedQueryBytes(fhe) + partitions * resultBytes(fhe));
+const costOf = ({ fhe, bundles, partitions }: Plan): Cost =>
+  queryCost(fhe, { bundles, results: partitions, flooded: true });
 
-export const secondsOf = (plan: Plan): number =>
-  trafficOf(plan) * BYTE_SECONDS + plan.bundles * floodedSeconds(plan.fhe, plan.partitions);
+/** Both directions of one evaluation. */
+export const trafficOf = (plan: Plan): number => costOf(plan).bytes;
+
+/** The time that one evaluation takes. */
+export const secondsOf = (plan: Plan): number => trafficOf(plan) * BYTE_SECONDS + costOf(plan).seconds;
 
 /** The plan with the quickest query. Figure 4 of the paper, steps 1 to 3. */
 export function planDirect(size: number, querySize: number): Plan {

@@ -28,7 +28,7 @@ import {
   queryBytes,
   samePlan,
 } from './plan.ts';
-import { costOf } from './planner.ts';
+import { secondsOf } from './planner.ts';
 import { callsOf, checkTraffic, type Evaluation, Placement, receiveResults, undecrypted } from './results.ts';
 
 /** What the client asked in one bundle, kept to read the answer by. */
@@ -200,7 +200,7 @@ export const fheClient: ClientMethod = {
     const { plan, groups } = decodePlan(parameters, sealedBytes);
     return {
       downloadBytes: evaluationsFor(plan, items) * evaluationOf(plan, groups).downloadBytes,
-      seconds: costOf(plan, groups, items) / 1e9,
+      seconds: secondsOf(plan, groups, items),
     };
   },
   warmUp,

@@ -1,6 +1,6 @@
 // Partitions bins, and interpolates each partition's tags and labels.
 import { fheInterpolateBins } from '#kernels/fhe';
-import { termCount } from '../../../blocks/fhe/index.ts';
+import { interpolationWork, termCount } from '../../../blocks/fhe/index.ts';
 import type { Run } from '../../../runtime/index.ts';
 import { entryBytes, type HashedRecords, PASS_BYTES } from './entries.ts';
 import { binsPerBundle, layoutOf, type Plan, partsOf } from './plan.ts';
@@ -54,7 +54,7 @@ export class Interpolation {
     const [terms, parts] = [termCount(plan.fhe), partsOf(plan)];
     const rowsWork = this.groups * plan.copies * parts * terms * COEFFICIENT_WORK;
     const work = (bin: number): number =>
-      hashed.loads[bin] * (ENTRY_WORK + terms * (3 + parts / 2)) + rowsWork;
+      hashed.loads[bin] * ENTRY_WORK + interpolationWork(hashed.loads[bin], terms, parts) + rowsWork;
     const each = entryBytes(plan);
     for (const [first, last] of cut(bins, PASS_BYTES, (bin) => hashed.loads[bin] * each)) {
       const pass = bins.subarray(first, last);

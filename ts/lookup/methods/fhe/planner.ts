@@ -2,17 +2,16 @@
 import { binCount } from '../../../blocks/bins/index.ts';
 import {
   chooseParameters,
+  interpolationSeconds,
   MAX_TAG_PARTS,
-  NARROW_PRIME_BITS,
-  plainBytes,
-  powerCount,
   primeAbove,
+  queryCost,
   radicesFor,
   tagCollision,
   termCount,
 } from '../../../blocks/fhe/index.ts';
-import { PsiError } from '../../../runtime/index.ts';
-import type { Tuning } from '../method.ts';
+import { PsiError, precomputeBytes } from '../../../runtime/index.ts';
+import { BYTE_SECONDS, type Tuning } from '../method.ts';
 import {
   answerBytes,
   binsOf,
@@ -39,14 +38,8 @@ const GROWTH = 2;
 /** The chance that a table has more groups than expected, which only costs traffic. */
 const SURPRISE = 0.02;
 
-// Rough nanoseconds, to weigh traffic against work: a byte at 10 Mbit/s, and each step for one residue.
-const BYTE_NS = 800;
-const EVALUATE_NS = { narrow: 2.8, wide: 4 };
-const ENCRYPT_NS = 180;
-const DECRYPT_NS = 50;
-const COPY_NS = 0.5;
-const INTERPOLATE_NS = 0.6;
-const QUERIES_A_TABLE = 50;
+/** Longer polynomials take longer to prepare. That counts as if a table answered this many queries. */
+const QUERIES_A_TABLE = 40;
 
 /** The least value that none of `count` Poisson variables is likely to exceed. */
 function likelyMaximum(mean: number, count: number): number {
@@ -79,17 +72,15 @@ export function trafficOf(plan: Plan, groups: number, items: number): number {
   return evaluationsFor(plan, items) * plan.bundles * (queryBytes(plan) + answerBytes(plan, groups));
 }
 
-/** The time that a query of `items` takes in nanoseconds, with its share of preparing the table. */
-export function costOf(plan: Plan, groups: number, items: number): number {
-  const { fhe } = plan;
-  const [terms, results, primes] = [termCount(fhe), groups * partsOf(plan), fhe.primes.length];
-  const transform = fhe.primes[0] < 2 ** NARROW_PRIME_BITS ? EVALUATE_NS.narrow : EVALUATE_NS.wide;
-  const eachTerm =
-    primes * transform + plainBytes(fhe) * COPY_NS + (terms * INTERPOLATE_NS) / QUERIES_A_TABLE;
-  const eachResult = terms * eachTerm + primes * fhe.widths.length * DECRYPT_NS;
-  const eachSlot = powerCount(fhe) * primes * ENCRYPT_NS + results * eachResult;
-  const slots = evaluationsFor(plan, items) * plan.bundles * fhe.degree;
-  return trafficOf(plan, groups, items) * BYTE_NS + slots * eachSlot;
+/** The time that a query of `items` takes, with its share of preparing the table. `groups` are those of all shards. */
+export function secondsOf(plan: Plan, groups: number, items: number, shards = 1): number {
+  const { fhe, bundles } = plan;
+  const [terms, parts] = [termCount(fhe), partsOf(plan)];
+  const workload = { bundles, results: groups * parts, precomputeBytes: shards * precomputeBytes() };
+  const { bytes, seconds } = queryCost(fhe, workload);
+  // Each coefficient takes about as many multiplications as its polynomial has terms.
+  const preparing = interpolationSeconds(bundles * groups * parts * fhe.degree * terms * terms);
+  return evaluationsFor(plan, items) * (bytes * BYTE_SECONDS + seconds + preparing / QUERIES_A_TABLE);
 }
 
 interface Shape {
@@ -144,8 +135,8 @@ export function planLookup(size: number, tuning: Tuning, shards = 1): Plan {
   for (const shape of shapes(tuning.querySize)) {
     for (const [plan, groups] of plansOf(shape, size, tuning, shards)) {
       // From here on, the answer alone is too long.
-      if (answerBytes(plan, groups * shards) * BYTE_NS > 2 * least) break;
-      const cost = costOf(plan, groups * shards, tuning.querySize);
+      if (answerBytes(plan, groups * shards) * BYTE_SECONDS > 2 * least) break;
+      const cost = secondsOf(plan, groups * shards, tuning.querySize, shards);
       if (cost < least) [best, least] = [plan, cost];
     }
   }

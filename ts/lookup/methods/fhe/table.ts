@@ -4,10 +4,18 @@ import {
   packResult,
   polynomialBytes,
   powerCount,
+  precompute,
   type Ring,
   unpackFresh,
 } from '../../../blocks/fhe/index.ts';
-import { bytesOf, isShared, PsiError, type Run, sharedBytes } from '../../../runtime/index.ts';
+import {
+  bytesOf,
+  forgetPrecomputed,
+  isShared,
+  PsiError,
+  type Run,
+  sharedBytes,
+} from '../../../runtime/index.ts';
 import type { Change, Records } from '../../set/records.ts';
 import type { LocalTable, NextChunk, SetVersion, Tuning } from '../method.ts';
 import { AnsweringTable } from './answer.ts';
@@ -15,7 +23,7 @@ import { checkMemory, keepsBounds, keepsRate } from './bounds.ts';
 import { HashedRecords } from './entries.ts';
 import { groupsFor } from './interpolation.ts';
 import { binsOf, decodePlan, type Plan, partsOf } from './plan.ts';
-import { costOf, expectedGroups, planLookup } from './planner.ts';
+import { expectedGroups, planLookup, secondsOf } from './planner.ts';
 import { interpolateBins, type Polynomials } from './polynomials.ts';
 
 /** A set that has grown or shrunk is planned anew once its queries cost this much more than they need to. */
@@ -23,14 +31,40 @@ const REPLAN_RATIO = 1.3;
 
 const allBins = (plan: Plan): Uint32Array => Uint32Array.from({ length: binsOf(plan) }, (_, bin) => bin);
 
+/** The successive versions of one set. Only the newest one that is in use gets memory for precomputing. */
+class Versions {
+  #made = 0;
+  #holder = { version: 0, polynomials: [] as readonly Uint8Array[] };
+
+  next(): number {
+    return ++this.#made;
+  }
+
+  /** Whether this version may precompute. If it is newer than the last that did, that one's memory is freed. */
+  async claim(version: number, { bundles }: Polynomials): Promise<boolean> {
+    const earlier = this.#holder;
+    if (version > earlier.version) {
+      this.#holder = { version, polynomials: bundles.flat() };
+      const kept = new Set(this.#holder.polynomials);
+      await forgetPrecomputed(earlier.polynomials.filter((polynomial) => !kept.has(polynomial)));
+    }
+    return version === this.#holder.version;
+  }
+}
+
 export class FheTable extends AnsweringTable implements LocalTable {
+  readonly #version: number;
+  readonly #askedBundles = new Set<number>();
+
   constructor(
     plan: Plan,
     private readonly tuning: Tuning,
     private readonly ring: Ring,
     private readonly polynomials: Polynomials,
+    private readonly versions = new Versions(),
   ) {
     super(plan, groupsFor(plan, polynomials.partitions));
+    this.#version = versions.next();
   }
 
   /** Checks a client's `query` for one bundle, and yields each packed result as soon as it is ready. */
@@ -39,19 +73,24 @@ export class FheTable extends AnsweringTable implements LocalTable {
     const polynomials = this.polynomials.bundles[bundle];
     const powers = run.share(await unpackFresh(run, ring, query, powerCount(ring)));
     try {
-      yield* run.batches(polynomials.length, 1, async (index) =>
-        packResult(run, ring, await evaluate(run, ring, powers, polynomials[index])),
-      );
+      // Precomputing takes longer than one answer without it, so it waits for a sign that more will follow.
+      const isRepeat = this.#askedBundles.has(bundle);
+      this.#askedBundles.add(bundle);
+      const precomputes = isRepeat && (await this.versions.claim(this.#version, this.polynomials));
+      yield* run.batches(polynomials.length, 1, async (index) => {
+        if (precomputes) await precompute(run, ring, polynomials[index]);
+        return packResult(run, ring, await evaluate(run, ring, powers, polynomials[index]));
+      });
     } finally {
       powers.free();
     }
   }
 
   async update(run: Run, { records }: SetVersion, { added, removed }: Change): Promise<FheTable> {
-    const { plan, tuning, ring } = this;
-    const cost = (of: Plan): number => costOf(of, expectedGroups(of, records.count), tuning.querySize);
+    const { plan, tuning, ring, versions } = this;
+    const cost = (of: Plan): number => secondsOf(of, expectedGroups(of, records.count), tuning.querySize);
     if (cost(plan) > REPLAN_RATIO * cost(planLookup(records.count, tuning)))
-      return planAndBuild(run, records, tuning);
+      return planAndBuild(run, records, tuning, versions);
 
     checkMemory(plan, records.count);
     const [gained, lost] = await Promise.all(
@@ -63,8 +102,9 @@ export class FheTable extends AnsweringTable implements LocalTable {
       tuning,
       ring,
       await interpolateBins(run, plan, ring, records, changed, this.polynomials),
+      versions,
     );
-    return keepsBounds(plan, table.groups, tuning) ? table : planAndBuild(run, records, tuning);
+    return keepsBounds(plan, table.groups, tuning) ? table : planAndBuild(run, records, tuning, versions);
   }
 
   /** The announced parameters, the partitions of each bin as 32-bit words, and then each polynomial. */
@@ -74,16 +114,33 @@ export class FheTable extends AnsweringTable implements LocalTable {
 }
 
 /** A table under a given plan. Whoever announces its groups must check them with `keepsBounds`. */
-export async function buildTable(run: Run, records: Records, tuning: Tuning, plan: Plan): Promise<FheTable> {
+export async function buildTable(
+  run: Run,
+  records: Records,
+  tuning: Tuning,
+  plan: Plan,
+  versions?: Versions,
+): Promise<FheTable> {
   checkMemory(plan, records.count);
   const ring = await createRing(run, plan.fhe);
-  return new FheTable(plan, tuning, ring, await interpolateBins(run, plan, ring, records, allBins(plan)));
+  return new FheTable(
+    plan,
+    tuning,
+    ring,
+    await interpolateBins(run, plan, ring, records, allBins(plan)),
+    versions,
+  );
 }
 
-export async function planAndBuild(run: Run, records: Records, tuning: Tuning): Promise<FheTable> {
+export async function planAndBuild(
+  run: Run,
+  records: Records,
+  tuning: Tuning,
+  versions?: Versions,
+): Promise<FheTable> {
   // Chance can give a table far more groups than expected. It then needs the margins of several tables.
   for (let margin = 1; ; margin *= 4) {
-    const table = await buildTable(run, records, tuning, planLookup(records.count, tuning, margin));
+    const table = await buildTable(run, records, tuning, planLookup(records.count, tuning, margin), versions);
     if (keepsBounds(table.plan, table.groups, tuning)) return table;
   }
 }

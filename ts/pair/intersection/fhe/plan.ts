@@ -8,12 +8,13 @@ import {
   checkParameters,
   chooseFloodedParameters,
   floodedQueryBytes,
-  floodedSeconds,
+  interpolationSeconds,
+  interpolationWork,
   MAX_TAG_PARTS,
   parametersField,
   primeAbove,
+  queryCost,
   radicesFor,
-  resultBytes,
   type TagShape,
   tagCollision,
   termCount,
@@ -52,7 +53,6 @@ const MAX_SHARES = 2 ** 22;
 /** These keep the kernel calls short: residues in one evaluation, and multiplications for one bin. */
 const MOST_RESIDUES = 1 << 25;
 const MOST_BIN_WORK = 1 << 26;
-const MULTIPLICATION_SECONDS = 0.5e-9;
 /** The method is there to save traffic, so it never plans for a faster link than this many Mbit/s. */
 const MOST_BANDWIDTH = 10;
 /** How much more traffic the peer's plan may take than ours would. Releases may plan differently. */
@@ -84,7 +84,7 @@ export function binOfShare(plan: Plan, share: number): number {
 
 /** The multiplications that interpolating a bin takes. */
 export function binWork(plan: Plan, load: number): number {
-  return load * Math.ceil(load / partitionsOf(plan)) * (3 + plan.tagParts / 2);
+  return interpolationWork(load, Math.ceil(load / partitionsOf(plan)), plan.tagParts);
 }
 
 /**
@@ -98,14 +98,9 @@ export function falseMatchChance(small: number, partitions: number, t: number, t
 export function costOf(plan: Plan, sides: Sides): Cost {
   const { fhe, bins, groups, tagParts } = plan;
   const comparing = comparisonCost(sides, bins, partitionsOf(plan));
-  return {
-    bytes:
-      bundleCount(plan) * floodedQueryBytes(fhe) + resultCount(plan) * resultBytes(fhe) + comparing.bytes,
-    seconds:
-      bundleCount(plan) * floodedSeconds(fhe, groups * tagParts) +
-      bins * binWork(plan, (3 * sides.large) / bins) * MULTIPLICATION_SECONDS +
-      comparing.seconds,
-  };
+  const query = queryCost(fhe, { bundles: bundleCount(plan), results: groups * tagParts, flooded: true });
+  const interpolating = interpolationSeconds(bins * binWork(plan, (3 * sides.large) / bins));
+  return { bytes: query.bytes + comparing.bytes, seconds: query.seconds + interpolating + comparing.seconds };
 }
 
 /** Plans with these bins, from many short polynomials to few long ones. */

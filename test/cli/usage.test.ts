@@ -54,7 +54,13 @@ test.each([
   ['pair sum a.csv --as sender --listen 0 -c id --value spend', /row 2: .*--decimals/],
   ['pair predicate a.csv --as sender --listen 0', /one side gives --value/],
   ['pair union a.csv --as sender --listen 0 -c id --method kkrt', /--method must be/],
-  ['pair union a.csv --as sender --listen 0 -c id --mutual', /--mutual must be/],
+  ['pair private-id a.csv --as sender --listen 0 -c id --mutual', /--mutual must be/],
+  ['pair intersection a.csv --as receiver --listen 0 -c id --label born', /--label is for the sender/],
+  ['pair intersection a.csv --as sender --listen 0 -c id --label-bytes 4', /--label-bytes is for/],
+  [
+    'pair intersection a.csv --as sender --listen 0 -c id --label born --label-bytes 4',
+    /row 2: .*--label-bytes/,
+  ],
   ['pair union a.csv --as sender --listen 0 -c born:date', /row 2: .*--date-order/],
 ])('"veilset %s" is wrong usage', async (line, message) => {
   const at = folder(FILES);

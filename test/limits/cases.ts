@@ -138,11 +138,6 @@ const SMALL = {
     '4096',
     () => pairWith(1, intersection.send, [{ item: 'a', label: 'x'.repeat(4097) }]),
   ],
-  'labels of intersection': [
-    'LIMIT',
-    '1 GiB',
-    () => pairWith(1, intersection.send, Array(2 ** 18).fill({ item: 'a', label: new Uint8Array(4096) })),
-  ],
   labelColumns: [
     'INVALID_INPUT',
     '64',

@@ -1,5 +1,7 @@
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
+import { LabelWriter } from '../../ts/blocks/keys/index.ts';
 import { cardinality, intersection } from '../../ts/pair/index.ts';
+import { channelPair } from '../../ts/wire/index.ts';
 import { codes, failures, pair, speakingVersion1 } from '../pair/support.ts';
 import { pick, seededBytes, seededDraws, seededSets } from '../support/random.ts';
 import { contains, shapeOf } from '../support/roles.ts';
@@ -151,6 +153,17 @@ describe('labels', () => {
       (channel) => intersection.receive(channel, ['a']),
     );
     expect(error).toMatchObject({ code: 'INVALID_INPUT', message: expect.stringContaining(text) });
+  });
+
+  it('are refused past 1 GiB in all', async () => {
+    const length = vi
+      .spyOn(LabelWriter.prototype, 'length', 'get')
+      .mockReturnValueOnce(0)
+      .mockReturnValueOnce(2 ** 30 + 1);
+    const sending = intersection
+      .send(channelPair()[0], [{ item: 'a', label: 'b' }])
+      .finally(() => length.mockRestore());
+    await expect(sending).rejects.toMatchObject({ code: 'LIMIT', message: expect.stringContaining('1 GiB') });
   });
 
   it('are never dropped in silence, for a method or a release that has none', async () => {

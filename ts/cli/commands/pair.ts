@@ -19,6 +19,13 @@ import { jsonLine } from '../json.ts';
 import { parseKeyColumns } from '../key-columns.ts';
 import { openOutput } from '../output.ts';
 import { type OwnFile, readOwnFile } from '../own-file.ts';
+import {
+  addLabelFlags,
+  checkLabelFlags,
+  entriesOf,
+  type LabelFlags,
+  labelOptions,
+} from '../pairing/labels.ts';
 import { openLedger, type Recorder } from '../pairing/ledger.ts';
 import { addMeetingFlags, type MeetingFlags, planMeeting } from '../pairing/meeting.ts';
 import {
@@ -32,6 +39,7 @@ import {
   valueOptions,
 } from '../pairing/operation.ts';
 import { byDataRow, type PairResult, present } from '../pairing/results.ts';
+import { describeSecurity, SECURITY_HELP, securityFor, securityOption } from '../pairing/security.ts';
 import {
   addTotalsFlags,
   checkTotalsFlags,
@@ -49,7 +57,8 @@ interface Flags
     MeetingFlags,
     OperationFlags,
     TotalsFlags,
-    Pick<PairOptions, 'method' | 'mutual' | 'bandwidth' | 'maxPeerItems'> {
+    LabelFlags,
+    Pick<PairOptions, 'security' | 'method' | 'mutual' | 'bandwidth' | 'maxPeerItems'> {
   where?: string[];
   whereFile?: string;
 }
@@ -81,7 +90,12 @@ async function runSide(
   { meet, record, reporter }: { meet: () => Promise<Channel>; record: Recorder; reporter: Reporter },
 ): Promise<PairResult> {
   const call = await loadCall(name, flags);
-  const withValues = { ...options, ...valueOptions(name, flags, file.selection) };
+  const withValues = {
+    ...options,
+    ...valueOptions(name, flags, file.selection),
+    ...labelOptions(file, flags),
+  };
+  const entries = entriesOf(file, flags);
   await rehearse(call, file, withValues);
   if (flags.announcedSize !== undefined) await rehearseTotals(call, file, withValues, flags);
   return record(async (noteTerms) => {
@@ -91,7 +105,7 @@ async function runSide(
     };
     const channel = await meet();
     try {
-      return await call(channel, file.selection.keys, { ...withValues, onTerms });
+      return await call(channel, entries, { ...withValues, onTerms });
     } finally {
       channel.close();
     }
@@ -113,10 +127,13 @@ export const pair: CommandSpec<Flags> = {
       );
     addMeetingFlags(command);
     command
+      .addOption(securityOption())
       .option('-m, --method <method>', 'default: auto; one side may name it')
       .option('--mutual', 'tell the sender the result too; both sides must set it')
       .option('--bandwidth <mbit>', 'the link that auto plans for, in Mbit/s; default: 100', positive)
-      .option('--max-peer-items <n>', 'refuse a larger set on the other side', integer())
+      .option('--max-peer-items <n>', 'refuse a larger set on the other side', integer());
+    addLabelFlags(command);
+    command
       .optionsGroup('Values:')
       .option('--value <column>', 'a column of numbers; may be repeated', repeated)
       .option('--decimals <n>', 'how many decimals the values may have; default: 0', integer(0, 18))
@@ -136,9 +153,11 @@ export const pair: CommandSpec<Flags> = {
     addResultFlags(command);
     return command
       .addHelpText('after', OPERATIONS_HELP)
+      .addHelpText('after', SECURITY_HELP)
       .addHelpText(
         'after',
         examples(
+          'veilset pair intersection members.csv --as sender --security malicious --match email=Email --match phone=Mobile --label Tier --listen 9000',
           'veilset pair sum sales.csv --as sender --column email:email --value spend --decimals 2 --listen 9000 --host 0.0.0.0',
           "veilset pair sum audience.txt --as receiver --normalize email --connect 'ws://…#…'",
           'veilset pair totals sales.csv --as sender --match email=Email --match phone=Phone --value spend --epsilon 1 --clamp spend=0..500 --announced-size 50000 --ledger acme.jsonl --budget 4 --listen 9000',
@@ -153,6 +172,8 @@ export const pair: CommandSpec<Flags> = {
     const where = await readWhere(flags);
     checkFlags(name, flags, where !== undefined);
     checkTotalsFlags(name === 'totals', flags);
+    checkLabelFlags(name === 'intersection' && flags.as === 'sender', flags);
+    const security = securityFor(name, flags);
     const release = totalsOptions(flags);
     const columns = parseKeyColumns(flags);
     const meet = await planMeeting(flags, context);
@@ -172,7 +193,7 @@ export const pair: CommandSpec<Flags> = {
       path,
       flags,
       columns,
-      { needsRows, values, decimals, decimalMark, blankValues },
+      { needsRows, labels: flags.label, values, decimals, decimalMark, blankValues },
       context,
     );
     const { zeroed } = file.selection;
@@ -183,6 +204,7 @@ export const pair: CommandSpec<Flags> = {
     const options = {
       ...file.runOptions,
       normalize,
+      security,
       method,
       mutual,
       bandwidth,
@@ -199,6 +221,7 @@ export const pair: CommandSpec<Flags> = {
     const { lines, summary, common } = present(file, result);
     await write(flags.json ? jsonLine(byDataRow(file, result)) : lines);
     file.report(common, normalize);
-    context.reporter.summary(`${summary} (${formatStats(result.stats)}).`);
+    const secured = describeSecurity(name, result.stats.security, security);
+    context.reporter.summary(`${summary} (${formatStats(result.stats)}). ${secured}`);
   },
 };

@@ -1,8 +1,8 @@
 // The sender's --label columns: how they become one label, and columns again beside the receiver's own.
 import type { Command } from 'commander';
-import { MappedList } from '../../blocks/keys/index.ts';
+import { MAX_LABEL_BYTES, MappedList } from '../../blocks/keys/index.ts';
 import type { LabelOptions } from '../../pair/index.ts';
-import type { Item, Key, Match, Source } from '../../runtime/index.ts';
+import { type Item, type Key, type Match, PsiError, type Source } from '../../runtime/index.ts';
 import { usage } from '../errors.ts';
 import { integer, repeated } from '../flags.ts';
 import { type LabelColumns, ONE_LABEL } from '../matches.ts';
@@ -20,7 +20,7 @@ export function addLabelFlags(command: Command): void {
     .option(
       '--label-bytes <n>',
       "the public length of a row's labels together; default: the longest, rounded up to 16",
-      integer(1),
+      integer(1, MAX_LABEL_BYTES),
     );
 }
 
@@ -36,14 +36,29 @@ export function labelOptions({ header }: OwnFile, { label, labelBytes }: LabelFl
   return label ? { labelColumns: label.map(nameOf), labelBytes } : {};
 }
 
-/** The file's keys or records, each with its label if there is --label. */
-export function entriesOf({ selection }: OwnFile, { label }: LabelFlags): Source<Key> {
+/** The file's keys or records, each with its label if there is --label. Refuses a long one before anybody waits. */
+export function entriesOf(
+  { selection }: OwnFile,
+  { label, labelBytes = MAX_LABEL_BYTES }: LabelFlags,
+): Source<Key> {
   if (!label) return selection.keys;
-  const keys = selection.keys as MappedList<Key>;
-  const entries = new MappedList(selection.count, (position) => {
+  const labelAt = (position: number): string => {
     const cells = selection.labelsAt(position);
-    return { item: keys.at(position), label: cells.length === 1 ? cells[0] : JSON.stringify(cells) };
-  });
+    return cells.length === 1 ? cells[0] : JSON.stringify(cells);
+  };
+  for (let index = 0; index < selection.count; index++) {
+    const bytes = Buffer.byteLength(labelAt(index));
+    if (bytes <= labelBytes) continue;
+    const advice = bytes <= MAX_LABEL_BYTES ? 'Raise --label-bytes' : 'Shorten them';
+    throw new PsiError('INVALID_INPUT', `The labels take ${bytes} bytes, and ${labelBytes} fit. ${advice}.`, {
+      index,
+    });
+  }
+  const keys = selection.keys as MappedList<Key>;
+  const entries = new MappedList(selection.count, (position) => ({
+    item: keys.at(position),
+    label: labelAt(position),
+  }));
   return entries as Source<unknown> as Source<Key>;
 }
 

@@ -4,12 +4,14 @@ import { csvLine, inertCell } from '../../table/index.ts';
 import { plural } from '../format.ts';
 import { describeMatches, matchedRows, unusedName } from '../matches.ts';
 import type { OwnFile } from '../own-file.ts';
+import { receivedLabels } from './labels.ts';
 import { type Figures, figureLines, summarizeTotals } from './totals.ts';
 
 /** The fields that the results of all operations have between them. */
 export interface PairResult {
   stats: Stats;
   matches?: Match[];
+  labelColumns?: string[];
   released?: boolean;
   noise?: Figures['noise'];
   count?: number;
@@ -71,7 +73,7 @@ export function present(file: OwnFile, result: PairResult): Presentation {
   const { matches, count, sums, decimals = {}, missing, shares, itemShares, ids, universe } = result;
   if (matches)
     return {
-      lines: matchedRows(file, matches),
+      lines: matchedRows(file, matches, receivedLabels(matches, result.labelColumns)),
       summary: describeMatches(file, matches),
       common: matches.length,
     };

@@ -5,6 +5,9 @@ import { prepareDistributed } from '../../ts/cluster/prepare.ts';
 import { serveShard } from '../../ts/cluster/shard.ts';
 import { startClusterWorker } from '../../ts/cluster/worker.ts';
 import { connect, Sender } from '../../ts/index.ts';
+import { stateOf } from '../../ts/lookup/internal.ts';
+import { evaluate } from '../../ts/oprf.ts';
+import { clientOf, fixedKey } from '../lookup/support.ts';
 import { names, owned } from '../node/support.ts';
 import { eventually } from '../support/eventually.ts';
 import { ask, s3Location, valkey, veilset } from './support.ts';
@@ -67,3 +70,36 @@ it('a gateway refuses too few shards, or shards out of order', async () => {
   const { sender } = await watchPublished(location, { shards: urls });
   expect(await ask(await owned(sender), names(3))).toHaveLength(2);
 });
+
+it.each([
+  [3, {}],
+  [2, { prefixBits: 3 }],
+])(
+  '%i shards of pir, with %o, hold every item, and cost a client no more than one table',
+  async (shards, more) => {
+    const [{ url: redis }, location] = [await valkey(), s3Location()];
+    await owned(startClusterWorker({ redis }));
+    const [entries, settings] = [entriesOf(3000, 'of'), { method: 'pir', key: fixedKey(), ...more }];
+    await prepareDistributed(entries, { ...settings, redis, location, shards });
+    const urls = [];
+    while (urls.length < shards) urls.push((await owned(serveShard(location, urls.length, { port: 0 }))).url);
+    const gateway = await owned((await watchPublished(location, { shards: urls })).sender);
+
+    // Three shards' shares of the ids end within the slices that begin with these bytes.
+    const { records } = stateOf(await owned(Sender.create(entries, settings))).local;
+    const outputs = await evaluate(fixedKey(), names(3000));
+    const edges = entries.filter((_, at) => [85, 170].includes(outputs[at][0]));
+    expect([edges.length > 10, records.countIn(8, 85) + records.countIn(8, 170)]).toEqual([
+      true,
+      edges.length,
+    ]);
+    const client = await clientOf(gateway, { allowPrefixBits: 3 });
+    const { matches } = await client.intersect([...edges.map(({ item }) => item), 'absent']);
+    expect(matches).toEqual(edges.map((entry, index) => ({ ...entry, index })));
+    const { stats } = await client.intersect(names(1));
+    expect(stats.bytesSent + stats.bytesReceived).toBeLessThan(190_000);
+    await expect(
+      prepareDistributed([], { ...settings, prefixBits: 3, redis, location, shards: 3 }),
+    ).rejects.toThrow(/power of two/);
+  },
+);

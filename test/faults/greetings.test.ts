@@ -20,6 +20,7 @@ test.each([
   ['dh with prefix bits', ['lookup.reply', ...FILTER], 80],
   ['dh in version 1', ['lookup.request', 'lookup.announcement', 'dh.fetch', 'dh.part'], 60],
   ['fhe', LOOKUP, 20],
+  ['pir with labels and prefix bits', ['pir.keys', 'pir.parts', 'pir.answer', 'pir.stash'], 20],
   ['fhe-direct', LOOKUP, 12],
   ["a shard's evaluation", ['shard.request', 'shard.query'], 30],
   ['cardinality by dh', [...PAIRING, 'characteristic.count'], 90],
@@ -43,7 +44,7 @@ test.each(['sum by dh', 'shares by dh', 'union by dh', "a predicate on the sende
 );
 
 // A description holds the method's parameters, which a change at any place would mostly miss.
-test.each(['dh with prefix bits', 'fhe', 'fhe-direct'])(
+test.each(['dh with prefix bits', 'fhe', 'fhe-direct', 'pir'])(
   '%s survives changes to its parameters',
   async (name) => {
     const change = (bytes, draw) => {

@@ -109,6 +109,11 @@ export const LOOKUPS: Table = {
     fheSender([{ item: names(1, 19)[0], label: 'a' }]).then((sender) => lookup(sender, proof(sender))),
   'fhe-direct': async () =>
     lookup(await senderOf(['abcd'], { method: 'fhe-direct', querySize: 2 }), {}, ['abcd']),
+  pir: async () => lookup(await senderOf(names(20), { method: 'pir', key: fixedKey() }), {}, names(1, 19)),
+  'pir with labels and prefix bits': async () => {
+    const sender = await senderOf(labelled, { method: 'pir', key: fixedKey(), prefixBits: 3 });
+    return lookup(sender, { allowPrefixBits: 3 }, names(1, 19));
+  },
   "a gateway's check of a shard": () => gatewayAndShard('check'),
   "a shard's evaluation": () => gatewayAndShard('evaluation'),
 };

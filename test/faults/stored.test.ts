@@ -40,6 +40,7 @@ const SETS = [
   ['dh with labels', { method: 'dh', key: fixedKey(), labelBytes: 4 }, 100],
   ['dh with prefix bits', { method: 'dh', key: fixedKey(), prefixBits: 3 }, 50],
   ['fhe', { method: 'fhe', key: fixedKey() }, 40],
+  ['pir', { method: 'pir', key: fixedKey() }, 40],
   ['fhe-direct', { method: 'fhe-direct' }, 20],
 ];
 

@@ -112,7 +112,7 @@ const areUpdates = (updates: Updates): boolean =>
   areAll(updates.retired, (blob) => isBlob(blob) && Number.isFinite(blob.at));
 
 const isShard = (shard: StoredShard): boolean =>
-  is.integer(1).test(shard?.groups) && areSome(shard.table, isBlob);
+  is.integer(0).test(shard?.groups) && areSome(shard.table, isBlob);
 
 function areSettings(settings: Settings): boolean {
   try {

@@ -59,6 +59,7 @@ export interface Prepared {
   method: string;
   version: string;
   publicKey: string;
+  settings: Settings;
 }
 
 const MAX_SHARDS = 64;
@@ -115,6 +116,12 @@ function checkSettings(options: AnySenderOptions, shards: number): void {
     const able = methodsThat((method) => method.sharding);
     throw new PsiError('INVALID_INPUT', `The option 'shards' is for the method ${able} only.`);
   }
+  if (settings.prefixBits > 0 && 2 ** settings.prefixBits % shards !== 0) {
+    throw new PsiError(
+      'INVALID_INPUT',
+      "With 'prefixBits', 'shards' must be a power of two, and at most 2 ** prefixBits.",
+    );
+  }
   checkKey(options.key);
 }
 
@@ -164,6 +171,7 @@ class Preparation {
       method,
       version,
       publicKey: (await publicKeyOf(run, key, settings))!,
+      settings,
     };
     await publish(store, {
       folder: job.folder,
@@ -243,7 +251,10 @@ class Preparation {
     const parameters = await sharding.prepare(sizes, tuningOf(settings), async (plan) => {
       const tasks: string[] = [];
       for (const [position, row] of rows.entries()) {
-        const ranges = row.map(({ range }) => range);
+        // Where the slices do not divide evenly, an equal share of the ids ends within the next row's first range.
+        const beyond =
+          sharding.hasEqualRanges && SLICES % this.shards !== 0 ? rows[position + 1]?.slice(0, 1) : [];
+        const ranges = [...row, ...(beyond ?? [])].map(({ range }) => range);
         tasks.push(await this.queue.submit({ kind: 'shard', job, settings, plan, position, ranges }));
       }
       shards = await this.queue.results('shard', tasks);

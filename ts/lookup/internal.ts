@@ -1,12 +1,20 @@
 // For the layers above: serving, saving and distributed preparation. None of this is public.
-import type { Sender } from './sender.ts';
-import { encodeState } from './service/saved-set.ts';
-import { isLocal } from './service/snapshot.ts';
+import type { Source } from '../runtime/index.ts';
+import { type Sender, senderOver } from './sender.ts';
+import { decodeState, encodeState } from './service/saved-set.ts';
+import { isLocal, withoutRecords } from './service/snapshot.ts';
 import { stateOf } from './service/state.ts';
 import type { Settings } from './settings.ts';
 
 export { senderFromBuckets, senderFromRecords, senderFromTables } from './assemble.ts';
-export { AUTO, chooseMethod, isMethod, METHOD_NAMES, METHODS, methodsThat } from './methods/index.ts';
+export {
+  AUTO,
+  chooseMethod,
+  isMethod,
+  METHOD_NAMES,
+  METHODS,
+  methodsThat,
+} from './methods/index.ts';
 export type { AskShards, Shard, Sharding, ShardRequest, Table } from './methods/method.ts';
 export { checkKey } from './sender.ts';
 export type { KnownEvent, ServerEvent } from './service/events.ts';
@@ -49,6 +57,18 @@ export function holdsRecords(sender: Sender): boolean {
 /** The set as it is when reading starts, as `Sender.load` takes it. */
 export async function* encodeSender(sender: Sender): AsyncGenerator<Uint8Array> {
   yield* encodeState(stateOf(sender));
+}
+
+/** As `Sender.load`, but it cannot be updated or saved, and so may never hold the records. */
+export async function loadForServing(chunks: Source<Uint8Array>): Promise<Sender> {
+  return senderOver(await decodeState(chunks, { takesUpdates: false }));
+}
+
+/** Lets go of what only updates and saving need. */
+export function keepForServing(sender: Sender): Sender {
+  const state = stateOf(sender);
+  state.publish(withoutRecords(state.snapshot));
+  return sender;
 }
 
 /** Resolves once the sender has no exchange or update in progress. */

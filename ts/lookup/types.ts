@@ -11,7 +11,7 @@ import type {
 } from '../runtime/index.ts';
 
 /** How a client checks its items against a set. docs/choosing.md compares them. */
-export type MethodName = 'dh' | 'fhe' | 'fhe-direct';
+export type MethodName = 'dh' | 'fhe' | 'fhe-direct' | 'pir';
 
 /** The OPRF that hides a client's items. */
 export type SuiteName = 'ristretto255' | 'fourq';

@@ -1,7 +1,7 @@
 import { createReadStream, realpathSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { Sender } from '../lookup/index.ts';
-import { assertSender, encodeSender } from '../lookup/internal.ts';
+import { assertSender, encodeSender, loadForServing } from '../lookup/internal.ts';
 import { ignore, PsiError, type Source } from '../runtime/index.ts';
 import { fileError, fileStamp, removeDeadDrafts, replaceFile } from './atomic-file.ts';
 import { lockFile } from './file-lock.ts';
@@ -39,6 +39,11 @@ export async function loadSender(from: string | Source<Uint8Array>): Promise<Sen
   if (typeof from !== 'string') return Sender.load(from);
   checkPath(from);
   return Sender.load(readChunks(from));
+}
+
+/** For a server that only ever replaces the set as a whole. */
+export function loadFileForServing(path: string): Promise<Sender> {
+  return loadForServing(readChunks(path));
 }
 
 /**

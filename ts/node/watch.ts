@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Sender } from '../lookup/index.ts';
 import { fileStamp } from './atomic-file.ts';
-import { loadSender } from './set-file.ts';
+import { loadFileForServing } from './set-file.ts';
 
 /** Hands over each new version until `signal` aborts. A failure leaves the old one in service. */
 export type Watch<Loaded = Sender> = (follower: {
@@ -30,7 +30,7 @@ const MAX_RETRY_MS = 60_000;
 
 /** Polls, since file events miss network mounts and the swapped links of mounted volumes. */
 export function watchSetFile(path: string): Promise<Watched> {
-  return watchSet({ stamp: () => fileStamp(path), load: () => loadSender(path), intervalMs: 250 });
+  return watchSet({ stamp: () => fileStamp(path), load: () => loadFileForServing(path), intervalMs: 250 });
 }
 
 export async function watchSet<Loaded>(origin: SetOrigin<Loaded>): Promise<Watched<Loaded>> {

@@ -1,7 +1,13 @@
 import { createHash } from 'node:crypto';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { Sender } from '../../lookup/index.ts';
-import { DEFAULT_QUOTA, describeSender, methodsOf, type Quota } from '../../lookup/internal.ts';
+import {
+  DEFAULT_QUOTA,
+  describeSender,
+  keepForServing,
+  methodsOf,
+  type Quota,
+} from '../../lookup/internal.ts';
 import { checkServeOptions, type ServeOptions } from '../../node/serve-options.ts';
 import { type Watch, watchSetFile } from '../../node/watch.ts';
 import type { CommandSpec, Context } from '../context.ts';
@@ -81,7 +87,7 @@ async function openSet(
   if (!published && !(await isSetFile(location))) {
     return {
       sender: await createSet(location, flags, context, (entries, options) =>
-        Sender.create(entries, options),
+        Sender.create(entries, options).then(keepForServing),
       ),
     };
   }

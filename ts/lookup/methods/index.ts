@@ -26,6 +26,13 @@ export const METHODS: Readonly<Record<MethodName, Method>> = {
     client: async () => (await import('./fhe-direct/client.ts')).fheDirectClient,
     sender: async () => (await import('./fhe-direct/sender.ts')).fheDirectSender,
   },
+  pir: {
+    takesLabels: true,
+    takesPrefixBits: true,
+    client: async () => (await import('./pir/client.ts')).pirClient,
+    sender: async () => (await import('./pir/sender.ts')).pirSender,
+    sharding: async () => (await import('./pir/sharding.ts')).pirSharding,
+  },
 };
 
 export const METHOD_NAMES = /* @__PURE__ */ Object.keys(METHODS) as MethodName[];

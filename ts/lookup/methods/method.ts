@@ -9,6 +9,7 @@ import type { Run } from '../../runtime/index.ts';
 import type { Role } from '../../wire/index.ts';
 import type { History } from '../set/history.ts';
 import type { Change, Records } from '../set/records.ts';
+import type { RecordReader } from '../set/stream.ts';
 import type { FilterCache } from '../types.ts';
 
 /** A method's entry in the registry. It holds no code of the method's, so that a page loads only what it uses. */
@@ -94,6 +95,17 @@ export interface SenderMethod {
   checkFits?(size: number, tuning: Tuning): void;
   /** With `prefixBits`: a table that holds nothing, and reads each bucket when it is asked for. */
   readonly fromBuckets?: (size: number, tuning: Tuning, read: ReadBucket) => Table;
+  /**
+   * For a table that is made in one pass over the records, and then needs none. Its `parameters` are saved before
+   * the records, and are the first chunk that `load` gets.
+   */
+  readonly fromStream?: (
+    run: Run,
+    size: number,
+    tuning: Tuning,
+    parameters: Uint8Array,
+    records: RecordReader,
+  ) => Promise<Table>;
 }
 
 // Shards. Each holds a row of the sorted records, and a gateway makes one table of them.
@@ -123,6 +135,8 @@ export type AskShards = (
 
 /** `Plan` is what all shards share, as JSON. */
 export interface Sharding<Plan = unknown> {
+  /** Shards hold exactly equal ranges of ids. So `build` may get some of the next shard's records too, and must skip them. */
+  readonly hasEqualRanges?: boolean;
   /** Has `buildAll` build every shard, which gives their `groups`. Returns the parameters of the whole table. */
   prepare(
     sizes: readonly number[],

@@ -1,19 +1,27 @@
 // A sender as a stream of bytes. Its chunks are: the description, in format 2 what that has no room for, the
-// records, each recent update with its records, and each method's table.
+// parameters of tables that are made as the records stream by, the records, each recent update with its records, and each method's table.
 import { isScalar, SCALAR_BYTES } from '../../blocks/group/index.ts';
 import { checkSource, readRules } from '../../blocks/keys/index.ts';
 import { deferred, PsiError, type Run, type Source, withRun } from '../../runtime/index.ts';
 import { field, type Message, message, type ValueOf } from '../../wire/index.ts';
-import { isMethod } from '../methods/index.ts';
+import { isMethod, METHODS } from '../methods/index.ts';
 import type { NextChunk } from '../methods/method.ts';
 import { setVersion } from '../protocol.ts';
 import { corrupt, readChunks, writeChunks } from '../set/chunks.ts';
 import { MAX_STEPS, type Step } from '../set/history.ts';
-import { Records, sealedBytesOf, strideOf } from '../set/records.ts';
+import { Records, strideOf } from '../set/records.ts';
+import { RecordStream } from '../set/stream.ts';
 import { digestRecords } from '../set/version.ts';
-import { recheck, rulesOf, type Settings } from '../settings.ts';
+import { methodsOf, recheck, rulesOf, type Settings, tuningOf, versionOf } from '../settings.ts';
 import { isSuite } from '../suites/index.ts';
-import { type Identity, type LocalSnapshot, snapshotOf } from './snapshot.ts';
+import {
+  type Identity,
+  type LocalSnapshot,
+  offerTables,
+  type Snapshot,
+  snapshotOf,
+  withoutRecords,
+} from './snapshot.ts';
 import { SenderState } from './state.ts';
 
 const Description = message('saved.description', {
@@ -42,6 +50,8 @@ async function* chunksOf(
   { records, history, tables }: LocalSnapshot,
 ): AsyncGenerator<Uint8Array> {
   yield* descriptions;
+  for (const { method, table } of tables)
+    if ((await METHODS[method].sender()).fromStream) yield table.parameters;
   yield* records.segments;
   for (const { from, removed, added } of history) {
     yield Update.encode({ from, removed: removed.count, added: added.count });
@@ -106,14 +116,18 @@ function readDescription(
   }
 }
 
-async function readRecords(next: NextChunk, stride: number, count: number): Promise<Records> {
-  const segments: Uint8Array[] = [];
+async function* readSegments(next: NextChunk, stride: number, count: number): AsyncGenerator<Uint8Array> {
   for (let left = count * stride; left > 0; ) {
     const segment = await next();
     left -= segment.length;
     if (left < 0 || segment.length % stride !== 0) throw corrupt('its records are ragged');
-    segments.push(segment);
+    yield segment;
   }
+}
+
+async function readRecords(next: NextChunk, stride: number, count: number): Promise<Records> {
+  const segments: Uint8Array[] = [];
+  for await (const segment of readSegments(next, stride, count)) segments.push(segment);
   return new Records(stride, segments);
 }
 
@@ -126,7 +140,49 @@ async function readStep(run: Run, next: NextChunk, key: Uint8Array, stride: numb
   return { from: update.from, removed, added };
 }
 
-export async function decodeState(source: Source<Uint8Array>): Promise<SenderState> {
+async function readSnapshot(
+  run: Run,
+  { size, steps, ...identity }: ReturnType<typeof readDescription>,
+  next: NextChunk,
+  takesUpdates: boolean,
+): Promise<Snapshot> {
+  const { key, settings, cursor } = identity;
+  const [names, tuning] = [methodsOf(settings), tuningOf(settings)];
+  const stride = strideOf(tuning.sealedBytes);
+  const methods = await Promise.all(names.map((name) => METHODS[name].sender()));
+  const early: Uint8Array[][] = [];
+  for (const method of methods) early.push(method.fromStream ? [await next()] : []);
+
+  const { fromStream } = methods[0];
+  if (!takesUpdates && fromStream && methods.length === 1) {
+    const stream = new RecordStream(run, key, stride, readSegments(next, stride, size));
+    const table = await fromStream(run, size, tuning, early[0][0], stream);
+    const version = await versionOf(run, key, settings, await stream.digest());
+    return {
+      size,
+      version,
+      tables: await offerTables(run, settings, version, () => table),
+      history: [],
+      cursor,
+    };
+  }
+
+  const records = await readRecords(next, stride, size);
+  const history: Step[] = [];
+  while (history.length < steps) history.push(await readStep(run, next, key, stride));
+  const nextOf =
+    (position: number): NextChunk =>
+    async () =>
+      early[position].shift() ?? next();
+  const snapshot = await snapshotOf(run, identity, records, { history, nextOf });
+  return takesUpdates ? snapshot : withoutRecords(snapshot);
+}
+
+/** Unless it `takesUpdates`, it keeps the records only where a table needs them, and cannot be saved. */
+export async function decodeState(
+  source: Source<Uint8Array>,
+  { takesUpdates = true } = {},
+): Promise<SenderState> {
   checkSource(source, 'from');
   return withRun({}, async (run) => {
     let hasExtras = false;
@@ -141,12 +197,8 @@ export async function decodeState(source: Source<Uint8Array>): Promise<SenderSta
     try {
       const description = run.secret(await next());
       const extras = hasExtras ? parse(Extras, await next()) : {};
-      const { size, steps, ...identity } = readDescription(run, description, extras);
-      const stride = strideOf(sealedBytesOf(identity.settings.labelBytes));
-      const records = await readRecords(next, stride, size);
-      const history: Step[] = [];
-      while (history.length < steps) history.push(await readStep(run, next, identity.key, stride));
-      const snapshot = await snapshotOf(run, identity, records, { history, next });
+      const identity = readDescription(run, description, extras);
+      const snapshot = await readSnapshot(run, identity, next, takesUpdates);
       if (!(await chunks.next()).done) throw corrupt('it has a chunk too many');
       return await SenderState.of(run, identity, snapshot);
     } finally {

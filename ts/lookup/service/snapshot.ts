@@ -44,6 +44,11 @@ export function isLocal(snapshot: Snapshot): snapshot is LocalSnapshot {
   return 'records' in snapshot;
 }
 
+/** For a server that takes no updates. A table that needs the records holds on to them itself. */
+export function withoutRecords({ size, version, tables, history, cursor }: Snapshot): Snapshot {
+  return { size, version, tables, history, cursor };
+}
+
 /** Makes the table of each of the set's methods, one after the other. */
 export async function offerTables<T extends Table>(
   run: Run,
@@ -70,14 +75,14 @@ export async function snapshotOf(
   run: Run,
   { key, settings, cursor }: Identity & { cursor?: string },
   records: Records,
-  saved?: { history: History; next: NextChunk },
+  saved?: { history: History; nextOf(position: number): NextChunk },
 ): Promise<LocalSnapshot> {
   const digest = await digestRecords(run, key, records);
   const version = await versionOf(run, key, settings, digest);
   const [set, tuning] = [{ records, version }, tuningOf(settings)];
-  const tables = await offerTables(run, settings, version, async (name) => {
+  const tables = await offerTables(run, settings, version, async (name, position) => {
     const method = await METHODS[name].sender();
-    return saved ? method.load(run, set, tuning, saved.next) : method.build(run, set, tuning);
+    return saved ? method.load(run, set, tuning, saved.nextOf(position)) : method.build(run, set, tuning);
   });
   return { ...set, size: records.count, tables, history: saved?.history ?? [], digest, cursor };
 }

@@ -11,14 +11,8 @@ import {
 import { equalBytes, type Run, viewOf } from '../../../runtime/index.ts';
 import { protocolError, type Role, send } from '../../../wire/index.ts';
 import { ID_BYTES } from '../../set/records.ts';
-import {
-  callsOf,
-  checkTraffic,
-  type Evaluation,
-  Placement,
-  receiveResults,
-  undecrypted,
-} from '../fhe/results.ts';
+import { callsOf, checkTraffic, type Evaluation } from '../calls.ts';
+import { Placement, receiveResults, undecrypted } from '../fhe/results.ts';
 import type { ClientMethod, Hits, Matcher, Offer, Query } from '../method.ts';
 import { Powers, Result } from './messages.ts';
 import { locate, PLACE_BYTES, VALUE_OFFSET } from './places.ts';

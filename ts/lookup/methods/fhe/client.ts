@@ -13,6 +13,7 @@ import {
 import { concatBytes, handled, type Run } from '../../../runtime/index.ts';
 import { protocolError, type Role, send } from '../../../wire/index.ts';
 import { ID_BYTES } from '../../set/records.ts';
+import { callsOf, checkTraffic, type Evaluation } from '../calls.ts';
 import type { ClientMethod, Hits, Matcher, Offer, Query } from '../method.ts';
 import { Powers, Result } from './messages.ts';
 import {
@@ -29,7 +30,7 @@ import {
   samePlan,
 } from './plan.ts';
 import { secondsOf } from './planner.ts';
-import { callsOf, checkTraffic, type Evaluation, Placement, receiveResults, undecrypted } from './results.ts';
+import { Placement, receiveResults, undecrypted } from './results.ts';
 
 /** What the client asked in one bundle, kept to read the answer by. */
 interface Bundle {

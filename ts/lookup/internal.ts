@@ -10,6 +10,7 @@ export { senderFromBuckets, senderFromRecords, senderFromTables } from './assemb
 export {
   AUTO,
   chooseMethod,
+  firstVisit,
   isMethod,
   METHOD_NAMES,
   METHODS,

@@ -1,7 +1,8 @@
 import { isKinds, listKinds, listNormalizers } from '../../blocks/keys/index.ts';
-import { describeSender, methodsOf } from '../../lookup/internal.ts';
-import { loadSender } from '../../node/set-file.ts';
+import { describeSender, loadForServing, methodsOf } from '../../lookup/internal.ts';
+import { loadFileForServing } from '../../node/set-file.ts';
 import type { CommandSpec } from '../context.ts';
+import { describeFirstVisit } from '../first-visit.ts';
 import { addResultFlags, examples, type ResultFlags } from '../flags.ts';
 import { openInput } from '../input.ts';
 import { jsonLine } from '../json.ts';
@@ -10,7 +11,7 @@ import { isPublished } from '../set-location.ts';
 
 type Description = ReturnType<typeof describeSender>;
 
-function toLines(set: Description): string[] {
+function toLines(set: Description, download: string): string[] {
   const { normalize, falsePositiveRate, suite, cursor } = set;
   const exponent = Math.log2(falsePositiveRate);
   const facts = {
@@ -26,6 +27,7 @@ function toLines(set: Description): string[] {
     'query-size': set.querySize,
     'false-positive-rate': Number.isInteger(exponent) ? `2^${exponent}` : falsePositiveRate,
     'prefix-bits': set.prefixBits,
+    'first-visit': `${download} to download, for one item`,
     version: set.version,
     'public-key': set.publicKey ?? 'none',
     ...(cursor !== undefined && { cursor: JSON.stringify(cursor) }),
@@ -53,9 +55,13 @@ export const inspect: CommandSpec<ResultFlags> = {
     context.reporter.progress({ phase: 'loading', done: 0 });
     const sender = (await isPublished(location))
       ? await (await import('../../cluster/open-sender.ts')).openSender(location)
-      : await loadSender(location === '-' ? (await openInput(location, context)).chunks() : location);
+      : await (location === '-'
+          ? loadForServing((await openInput(location, context)).chunks())
+          : loadFileForServing(location));
     context.defer(() => sender.close());
     const description = describeSender(sender);
-    await write(flags.json ? jsonLine(description) : toLines(description));
+    const { download, hint } = await describeFirstVisit(description, description.size);
+    await write(flags.json ? jsonLine(description) : toLines(description, download));
+    if (hint) context.reporter.summary(hint);
   },
 };

@@ -1,8 +1,9 @@
 import { Sender } from '../../lookup/index.ts';
-import { methodsThat } from '../../lookup/internal.ts';
+import { describeSender, methodsOf, methodsThat, type Settings } from '../../lookup/internal.ts';
 import { saveSender } from '../../node/set-file.ts';
 import type { CommandSpec, Context } from '../context.ts';
 import { usage } from '../errors.ts';
+import { describeFirstVisit } from '../first-visit.ts';
 import { addFileFlags, addMatchFlag, CLUSTER_GROUP, examples, integer } from '../flags.ts';
 import { formatDuration, plural } from '../format.ts';
 import { jsonLine } from '../json.ts';
@@ -17,7 +18,7 @@ interface Flags extends NewSetFlags {
   json?: boolean;
 }
 
-type Prepared = Pick<Sender, 'size' | 'method' | 'version' | 'publicKey'>;
+type Prepared = Pick<Sender, 'size' | 'method' | 'version' | 'publicKey'> & { settings: Settings };
 
 async function prepareHere(path: string, flags: Flags, context: Context): Promise<Prepared> {
   const { out } = flags;
@@ -29,7 +30,8 @@ async function prepareHere(path: string, flags: Flags, context: Context): Promis
   context.defer(() => sender.close());
   context.reporter.progress({ phase: 'saving', done: 0 });
   await (cluster ? cluster.publishSender(sender, out) : saveSender(sender, out, context.signal));
-  return sender;
+  const { size, method, version, publicKey } = sender;
+  return { size, method, version, publicKey, settings: describeSender(sender) };
 }
 
 async function prepareOnWorkers(
@@ -88,13 +90,16 @@ export const prepare: CommandSpec<Flags> = {
     // The variable may be there for `serve`, so it does not send work on a single file to workers.
     const distributes = flags.redis ?? flags.redisFile ?? (await isPublished(flags.out));
     const redis = distributes === false ? undefined : await readSecret('redis', flags, context);
-    const { size, method, version, publicKey } = await (redis
+    const { size, method, version, publicKey, settings } = await (redis
       ? prepareOnWorkers(path, redis, flags, context)
       : prepareHere(path, flags, context));
     if (flags.json)
       await (await openOutput(undefined, [], context))(jsonLine({ size, method, version, publicKey }));
     context.reporter.summary(
-      `Prepared ${plural(size, 'item')} in ${flags.out} (${method}, ${formatDuration(performance.now() - began)}).`,
+      `Prepared ${plural(size, 'item')} in ${flags.out} (${methodsOf(settings).join(' and ')}, ${formatDuration(performance.now() - began)}).`,
     );
+    const { download, hint } = await describeFirstVisit(settings, size);
+    context.reporter.summary(`A client's first visit downloads ${download}, for one item.`);
+    if (hint) context.reporter.summary(hint);
   },
 };

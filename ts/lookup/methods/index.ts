@@ -64,3 +64,26 @@ export async function chooseMethod(size: number, tuning: Tuning): Promise<Method
   const query = (await traffic(AUTO.large)) + 2 * ELEMENT_BYTES * tuning.querySize;
   return download > FHE_QUERIES * query ? AUTO.large : AUTO.small;
 }
+
+/** The method whose first visit costs the same for a set of any size, and how much less it must cost to be advised. */
+const FOR_FIRST_VISITS: MethodName = 'pir';
+const ADVICE_RATIO = 5;
+
+export interface FirstVisit {
+  /** The least that any of the set's methods downloads for one item. */
+  readonly downloadBytes: number;
+  /** A method that would take far less, even with its upload. */
+  readonly advised?: { readonly method: MethodName; readonly bytes: number };
+}
+
+export async function firstVisit(
+  names: readonly MethodName[],
+  size: number,
+  tuning: Tuning,
+): Promise<FirstVisit> {
+  const senders = await Promise.all(names.map((name) => METHODS[name].sender()));
+  const downloadBytes = Math.min(...senders.map((sender) => sender.firstDownload(size, tuning)));
+  const bytes = (await METHODS[FOR_FIRST_VISITS].sender()).traffic(size, { ...tuning, querySize: 1 });
+  const isFarLess = downloadBytes > ADVICE_RATIO * bytes;
+  return isFarLess ? { downloadBytes, advised: { method: FOR_FIRST_VISITS, bytes } } : { downloadBytes };
+}

@@ -91,6 +91,8 @@ export interface SenderMethod {
   load(run: Run, set: SetVersion, tuning: Tuning, next: NextChunk): Promise<LocalTable>;
   /** Bytes of a first query of `querySize` items, OPRF apart. Infinity if the set cannot fit. */
   traffic(size: number, tuning: Tuning): number;
+  /** About what a first query of one item downloads. */
+  firstDownload(size: number, tuning: Tuning): number;
   /** Throws `LIMIT`, with an estimate, for a set that cannot fit in memory. */
   checkFits?(size: number, tuning: Tuning): void;
   /** With `prefixBits`: a table that holds nothing, and reads each bucket when it is asked for. */

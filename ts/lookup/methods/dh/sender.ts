@@ -227,4 +227,10 @@ export const dhSender: SenderMethod = {
   fromBuckets: (size, tuning, read) => new FilterTable(size, tuning, read),
   traffic: (size, { falsePositiveRate, sealedBytes }) =>
     filterBytes(planShape(size, falsePositiveRate, sealedBytes, 0), size),
+  firstDownload(size, { falsePositiveRate, sealedBytes, prefixBits }): number {
+    const shape = planShape(size, falsePositiveRate, sealedBytes, prefixBits);
+    return prefixBits > 0
+      ? 2 ** (shape.partBits - prefixBits) * paddedBytes(shape, size)
+      : filterBytes(shape, size);
+  },
 };

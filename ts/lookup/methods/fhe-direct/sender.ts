@@ -7,6 +7,7 @@ import {
   floodedQueryBytes,
   freshSeed,
   type Ring,
+  resultBytes,
   tablesIn,
   termCount,
 } from '../../../blocks/fhe/index.ts';
@@ -109,5 +110,10 @@ export const fheDirectSender: SenderMethod = {
   traffic(size, { querySize }): number {
     const plan = planDirect(size, querySize);
     return evaluationsFor(plan, querySize) * trafficOf(plan);
+  },
+
+  firstDownload(size, { querySize }): number {
+    const { bundles, partitions, fhe } = planDirect(size, querySize);
+    return bundles * partitions * resultBytes(fhe);
   },
 };

@@ -1,6 +1,7 @@
 import { availableBytes } from '../../../blocks/memory.ts';
 import type { SenderMethod } from '../method.ts';
 import { buildingBytes, checkMemory } from './bounds.ts';
+import { answerBytes } from './plan.ts';
 import { expectedGroups, planLookup, trafficOf } from './planner.ts';
 import { loadTable, planAndBuild } from './table.ts';
 
@@ -15,5 +16,10 @@ export const fheSender: SenderMethod = {
     const plan = planLookup(size, tuning);
     if (buildingBytes(plan, size) > availableBytes()) return Infinity;
     return trafficOf(plan, expectedGroups(plan, size), tuning.querySize);
+  },
+
+  firstDownload(size, tuning): number {
+    const plan = planLookup(size, tuning);
+    return plan.bundles * answerBytes(plan, expectedGroups(plan, size));
   },
 };

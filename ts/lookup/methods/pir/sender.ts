@@ -104,4 +104,6 @@ export const pirSender: SenderMethod = {
     const { uploadBytes, downloadBytes } = itemBytes(plan);
     return KEYS_BYTES + USUAL_STASH_BYTES + tuning.querySize * (uploadBytes + downloadBytes);
   },
+
+  firstDownload: (size, tuning) => USUAL_STASH_BYTES + itemBytes(requirePlan(size, tuning)).downloadBytes,
 };

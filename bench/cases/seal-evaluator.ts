@@ -10,7 +10,7 @@ import {
   type RingParameters,
   termCount,
 } from '../../ts/blocks/fhe/index.ts';
-import { primeBelow } from '../../ts/blocks/fhe/primes.ts';
+import { primeBelow } from '../../ts/blocks/fhe/parameters.ts';
 import { SealContext, startSeal } from '../../ts/blocks/fhe/seal-context.ts';
 import {
   CIPHERTEXT_HEADER_BYTES,

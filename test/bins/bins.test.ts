@@ -6,6 +6,7 @@ import {
   binCount,
   cuckooHash,
   dedupe,
+  gatherEntries,
   gatherRows,
   NONE,
   randomPermutation,
@@ -168,7 +169,7 @@ describe('permuting', () => {
     inRun(async (run) => {
       const rows = seededRows(width, 9, width);
       const list = split(rows);
-      const gathered = await gatherRows(run, rows, Uint32Array.of(34, NONE, 0, 13), 2);
+      const gathered = await gatherEntries(run, rows, Uint32Array.of(34, NONE, 0, 13));
       expect(hex(gathered)).toBe(list[8] + '00'.repeat(width) + list[0] + list[3]);
       await expect(gatherRows(run, rows, Uint32Array.of(9))).rejects.toThrow(RangeError);
     }),

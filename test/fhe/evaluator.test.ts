@@ -21,7 +21,7 @@ import {
   unpackFresh,
 } from '../../ts/blocks/fhe/index.ts';
 import { evaluationNoise, tailFactor } from '../../ts/blocks/fhe/noise.ts';
-import { primeBelow } from '../../ts/blocks/fhe/primes.ts';
+import { primeBelow } from '../../ts/blocks/fhe/parameters.ts';
 import { radixArguments } from '../../ts/blocks/fhe/ring.ts';
 import { bytesOf, equalBytes, withRun } from '../../ts/runtime/index.ts';
 import { seededBytes } from '../support/random.ts';

@@ -3,7 +3,7 @@ import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
 import { threadPlatform } from '#threads';
 import { binCount } from '../../ts/blocks/bins/index.ts';
 import { failureBits, polynomialBytes, queryCost } from '../../ts/blocks/fhe/index.ts';
-import { primeBelow } from '../../ts/blocks/fhe/primes.ts';
+import { primeBelow } from '../../ts/blocks/fhe/parameters.ts';
 import { fheClient } from '../../ts/lookup/methods/fhe/client.ts';
 import { binsOf, capacityOf, decodePlan, encodePlan, partsOf } from '../../ts/lookup/methods/fhe/plan.ts';
 import { expectedGroups, planLookup, secondsOf, trafficOf } from '../../ts/lookup/methods/fhe/planner.ts';

@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { afterEach, describe, expect, test, vi } from 'vitest';
-import { primeBelow } from '../../ts/blocks/fhe/primes.ts';
+import { primeBelow } from '../../ts/blocks/fhe/parameters.ts';
 import { fheClient } from '../../ts/lookup/methods/fhe/client.ts';
 import { encodePlan } from '../../ts/lookup/methods/fhe/plan.ts';
 import { configure, withRun } from '../../ts/runtime/index.ts';

@@ -71,7 +71,7 @@ test('normalizes a key about once, and pauses on time, however slow the normaliz
   onTestFinished(() => void vi.restoreAllMocks());
   const pauses = [];
   await withRun({}, async (run) => {
-    run.breathe = async () => void pauses.push(rule.mock.calls.length);
+    run.yieldIfDue = async () => void pauses.push(rule.mock.calls.length);
     for await (const _ of packKeys(run, listOf([...plain(999), 'Ada']), { normalize: 'name' }));
   });
   expect(rule).toHaveBeenCalledTimes(1001);

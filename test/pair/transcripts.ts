@@ -4,7 +4,7 @@ import { createHash } from 'node:crypto';
 import { onTestFinished, vi } from 'vitest';
 import { quickest } from '../../ts/blocks/cost.ts';
 import * as entry from '../../ts/pair/index.ts';
-import { Powers, Result } from '../../ts/pair/intersection/fhe/messages.ts';
+import { Powers, Result } from '../../ts/pair/intersection/fhe/plan.ts';
 import { channelPair } from '../../ts/wire/index.ts';
 import { seedDraws } from '../support/chance.ts';
 import { messagesOf, recording } from '../support/roles.ts';

@@ -32,3 +32,9 @@ export function assertLength(name: string, view: { length: number }, length: num
   if (view.length < length)
     throw new RangeError(`${name} has length ${view.length}, where ${length} is needed`);
 }
+
+/** Views of `count` equal planes. A plane holds one bit for each of many rows. */
+export function splitPlanes(joined: Uint8Array, count: number): Uint8Array[] {
+  const bytes = joined.length / count;
+  return Array.from({ length: count }, (_, at) => joined.subarray(at * bytes, (at + 1) * bytes));
+}

@@ -1,7 +1,8 @@
 // A published set is one manifest, and the immutable blobs that it names. Replacing the manifest is
 // the only step that readers can see, so they never see half a version.
+
 import { createHash, subtle } from 'node:crypto';
-import { concatBytes, fromUtf8, handled, PsiError, randomBytes, toHex, utf8 } from '../runtime/index.ts';
+import { concatBytes, fromUtf8, Pipeline, PsiError, randomBytes, toHex, utf8 } from '../runtime/index.ts';
 import { type Blob, isManifest, type Manifest, namesUnknownRules, shardedTableOf } from './layout.ts';
 import type { Store } from './store.ts';
 import { WORK_FOLDER } from './workspace.ts';
@@ -49,12 +50,8 @@ export class Blobs {
   }
 
   /** In order, and a few ahead. */
-  async *each(blobs: readonly Blob[]): AsyncGenerator<Uint8Array> {
-    const reading: Promise<Uint8Array>[] = [];
-    for (const blob of blobs) {
-      if (reading.push(handled(this.get(blob))) > READ_AHEAD) yield await reading.shift()!;
-    }
-    while (reading.length > 0) yield await reading.shift()!;
+  each(blobs: readonly Blob[]): AsyncGenerator<Uint8Array> {
+    return Pipeline.map({ lookAhead: READ_AHEAD + 1 }, blobs, (blob) => this.get(blob));
   }
 
   /** The caller checks these bytes, since the hash covers only the whole. */

@@ -40,7 +40,7 @@ export async function putRange(
     }
     words.setUint32(bucket * INDEX_ENTRY_BYTES, end, true);
     words.setUint32(bucket * INDEX_ENTRY_BYTES + 4, checksum, true);
-    await run.breathe();
+    await run.yieldIfDue();
   }
   return { records: stored, index: await blobs.put([index]) };
 }

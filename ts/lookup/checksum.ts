@@ -2,7 +2,7 @@ import { checksumParts } from '#kernels/filter';
 import { type Run, utf8 } from '../runtime/index.ts';
 
 export const CHECKSUM_BYTES = 32;
-const BRIEF_BYTES = 1 << 20;
+const IN_PLACE_BYTES = 1 << 20;
 
 /** A key for `checksum` that only separates its uses. `name` has at most 32 bytes. */
 export function domain(name: string): Uint8Array {
@@ -17,7 +17,7 @@ export async function checksum(run: Run, key: Uint8Array, ...parts: Uint8Array[]
   const { out } = await checksumParts(
     run,
     { keyBytes: key, data: parts, bytes },
-    { brief: bytes <= BRIEF_BYTES },
+    { mayRunInPlace: bytes <= IN_PLACE_BYTES },
   );
   return out;
 }

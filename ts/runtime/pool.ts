@@ -14,7 +14,7 @@ export interface Job {
   /** The one lane that holds the job's writable regions, if not every lane does. */
   readonly lane?: Lane;
   /** It takes a millisecond or so, and can do without a worker. */
-  readonly brief: boolean;
+  readonly mayRunInPlace: boolean;
   start(lane: Lane): void;
   cancel(error: unknown): void;
 }
@@ -43,8 +43,8 @@ export class Pool {
   readonly #lanes: Lane[] = [];
   /** The queues of runs that have jobs waiting, by owner. The first owner's first queue has the next turn. */
   readonly #turns = new Map<unknown, Set<Job[]>>();
-  /** The calling thread, for brief jobs until a worker is needed or would have paid for itself. */
-  #early: Lane | undefined;
+  /** The calling thread, for short jobs until a worker is needed or would have paid for itself. */
+  #inPlaceLane: Lane | undefined;
   #runs = 0;
   #idleTimer: ReturnType<typeof setTimeout> | undefined;
   #failure: PsiError | undefined;
@@ -115,14 +115,14 @@ export class Pool {
   }
 
   #allLanes(): Lane[] {
-    return this.#early ? [this.#early, ...this.#lanes] : this.#lanes;
+    return this.#inPlaceLane ? [this.#inPlaceLane, ...this.#lanes] : this.#lanes;
   }
 
-  #laneFor({ brief }: Job): Lane {
-    const inTime = (this.#early?.busyMs ?? 0) < threadPlatform.inPlaceMs;
-    if (!brief || !inTime || this.#lanes.length > 0 || this.#failure) return this.leastLoaded();
-    this.#early ??= this.#newLane(true);
-    return this.#early;
+  #laneFor({ mayRunInPlace }: Job): Lane {
+    const inTime = (this.#inPlaceLane?.busyMs ?? 0) < threadPlatform.inPlaceMs;
+    if (!mayRunInPlace || !inTime || this.#lanes.length > 0 || this.#failure) return this.leastLoaded();
+    this.#inPlaceLane ??= this.#newLane(true);
+    return this.#inPlaceLane;
   }
 
   #dispatch(): void {

@@ -1,4 +1,5 @@
 // A run: one user's call, with its turn at the threads, its Wasm memory, its secrets and its signal.
+
 import { threadPlatform } from '#threads';
 import { bytesOf } from './bytes.ts';
 import { callOn } from './call.ts';
@@ -7,21 +8,22 @@ import { abortError, keepLocal, PsiError } from './errors.ts';
 import type { Task } from './executor.ts';
 import { compile } from './kernels.ts';
 import type { Lane } from './lane.ts';
+import { Pipeline } from './pipeline.ts';
 import { type Job, Pool } from './pool.ts';
-import { abortable, type Deferred, deferred, handled } from './promises.ts';
+import { abortable, type Deferred, deferred } from './promises.ts';
 import { Backing, Region, stage, type Transfers } from './region.ts';
 import type { RunOptions } from './types.ts';
 
-/** How long JavaScript may run before `breathe` lets the event loop turn. */
-const BREATH_MS = 8;
-let lastBreath = 0;
+/** How long JavaScript may run before `yieldIfDue` lets the event loop turn. */
+const YIELD_AFTER_MS = 8;
+let lastYield = 0;
 
 /** Reads and writes of a region go in pieces, each a few milliseconds of copying. */
 const TRANSFER_BYTES = 8 << 20;
 
 export interface CallOptions {
-  /** The call takes a millisecond or so, and need not wait for the first worker to start. */
-  brief?: boolean;
+  /** For a call of a millisecond or so: the calling thread may run it, rather than wait for a first worker. */
+  mayRunInPlace?: boolean;
 }
 
 export class Run {
@@ -61,7 +63,7 @@ export class Run {
   invoke(
     declaration: Declaration,
     args: NamedArguments,
-    { brief = false }: CallOptions = {},
+    { mayRunInPlace = false }: CallOptions = {},
   ): Promise<object> {
     const { module, name: kernel, parameters } = declaration;
     const regions = Object.values(args)
@@ -74,7 +76,7 @@ export class Run {
       return resultOf(await callOn(lane, target, positional, names, module.watch));
     };
     const compiled = compile(module, this.#pool.sharedHeap ? 'threads' : 'plain');
-    return this.#schedule(regions, compiled, work, brief && regions.length === 0);
+    return this.#schedule(regions, compiled, work, mayRunInPlace && regions.length === 0);
   }
 
   /** Read-only bytes for many calls. They are copied on first use, so they must not change. */
@@ -122,12 +124,10 @@ export class Run {
     work: (start: number, end: number) => Promise<T>,
   ): AsyncGenerator<T, void, undefined> {
     if (!(size >= 1)) throw new RangeError(`${size} is not a batch size`);
-    const inFlight: Promise<T>[] = [];
-    for (let start = 0; start < count; start += size) {
-      inFlight.push(handled(work(start, Math.min(count, start + size))));
-      if (inFlight.length >= this.lookAhead) yield await inFlight.shift()!;
+    function* starts(): Generator<number> {
+      for (let start = 0; start < count; start += size) yield start;
     }
-    while (inFlight.length > 0) yield await inFlight.shift()!;
+    yield* Pipeline.map(this, starts(), (start) => work(start, Math.min(count, start + size)));
   }
 
   async each(
@@ -177,10 +177,10 @@ export class Run {
   }
 
   /** For long loops in JavaScript: lets the event loop turn if it is due, and throws once the run is over. */
-  async breathe(): Promise<void> {
-    if (performance.now() - lastBreath > BREATH_MS) {
+  async yieldIfDue(): Promise<void> {
+    if (performance.now() - lastYield > YIELD_AFTER_MS) {
       await threadPlatform.nextTurn();
-      lastBreath = performance.now();
+      lastYield = performance.now();
     }
     this.#checkAlive();
   }
@@ -221,7 +221,7 @@ export class Run {
     regions: readonly Region[],
     ready: Ready | Promise<Ready>,
     work: (lane: Lane, ready: Ready) => Promise<T>,
-    brief = false,
+    mayRunInPlace = false,
   ): Promise<T> {
     const result = deferred<T>();
     if (this.signal.aborted) {
@@ -250,7 +250,7 @@ export class Run {
         this.#running.add(running);
       };
       if (this.signal.aborted) finish();
-      else this.#pool.submit(this.#owner, this.#queue, { lane: home, brief, start, cancel });
+      else this.#pool.submit(this.#owner, this.#queue, { lane: home, mayRunInPlace, start, cancel });
     }, cancel);
     return result.promise;
   }

@@ -21,7 +21,7 @@ export interface ThreadListener<Message = unknown> {
 }
 
 export interface ThreadPlatform {
-  /** How long brief calls may run on the calling thread, in all, before a worker is worth its start. */
+  /** How long short calls may run on the calling thread, in all, before a worker is worth its start. */
   readonly inPlaceMs: number;
   /** 0 where there are no workers. */
   mostWorkers(): number;

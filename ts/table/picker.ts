@@ -1,6 +1,6 @@
 // Chooses the rows of a table that hold a key, and reports the others.
 import { isKinds } from '../blocks/keys/index.ts';
-import { search } from '../blocks/search.ts';
+import { search } from '../blocks/loop.ts';
 import type { Kinds, Normalize, Normalizer } from '../runtime/index.ts';
 import { findColumn, listColumns } from './columns.ts';
 import { BLANK, KeyCells, MissingMarks } from './key-cells.ts';

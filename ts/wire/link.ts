@@ -13,8 +13,8 @@ import {
 } from '../runtime/index.ts';
 import { decodeFrame, encodeFrame, type Frame, MAX_FRAME_BYTES, protocolError } from './frames.ts';
 import { Heartbeat } from './heartbeat.ts';
+import { ReusableBuffer } from './reusable-buffer.ts';
 import { releasingChannels, type SocketChannel } from './socket.ts';
-import { Spare } from './spare.ts';
 import { type Carrier, INITIAL_CREDIT, Stream } from './stream.ts';
 
 /** Streams open at once, beside the main one. */
@@ -67,7 +67,7 @@ export class Link {
   bytesReceived = 0;
   readonly main: Stream;
   readonly #channel: Channel;
-  readonly #spare: Spare | undefined;
+  readonly #sendBuffer: ReusableBuffer | undefined;
   readonly #accepts: boolean;
   readonly #carrier: Carrier;
   readonly #heartbeat: Heartbeat;
@@ -83,7 +83,7 @@ export class Link {
 
   constructor(channel: SocketChannel, options: LinkOptions = {}) {
     this.#channel = channel;
-    this.#spare = releasingChannels.has(channel) ? new Spare(MAX_FRAME_BYTES) : undefined;
+    this.#sendBuffer = releasingChannels.has(channel) ? new ReusableBuffer(MAX_FRAME_BYTES) : undefined;
     this.#accepts = options.accepts ?? false;
     this.#carrier = {
       window: Math.max(INITIAL_CREDIT, options.window ?? 8 << 20),
@@ -189,7 +189,7 @@ export class Link {
       this.#endSent = true;
       this.#failStreams(new PsiError('CONNECTION', 'The connection is closed.'));
     }
-    const bytes = encodeFrame(frame, this.#spare?.take);
+    const bytes = encodeFrame(frame, this.#sendBuffer?.take);
     const { length } = bytes;
     this.#heartbeat.sent();
     this.#backlog++;
@@ -202,7 +202,7 @@ export class Link {
         void this.main.fail(lost(cause), false);
         throw this.main.failure.reason;
       }
-      this.#spare?.giveBack(bytes);
+      this.#sendBuffer?.giveBack(bytes);
       this.#backlog--;
       this.bytesSent += length;
       return length;

@@ -17,6 +17,7 @@ import {
   wipingCopies,
 } from '../runtime/index.ts';
 import { refusalError, refusalMessage, unlessRefusal } from './refusals.ts';
+import { ReusableBuffer } from './reusable-buffer.ts';
 import {
   HEADER_BYTES,
   loadSecretStream,
@@ -31,7 +32,6 @@ import {
   releasingChannels,
   type SocketChannel,
 } from './socket.ts';
-import { Spare } from './spare.ts';
 
 export const SECRET_BYTES = 16;
 
@@ -138,7 +138,7 @@ function derive({ sodium, secret }: Handshake, purpose: Side | 'hello', data: Ui
 class SealedChannel implements SocketChannel {
   readonly #stream: SecretStream;
   readonly #inner: SocketChannel;
-  readonly #spare = new Spare(MAX_MESSAGE_BYTES);
+  readonly #sendBuffer = new ReusableBuffer(MAX_MESSAGE_BYTES);
   #sending: StreamState | undefined;
   #receiving: StreamState | undefined;
   #failure: unknown;
@@ -163,7 +163,7 @@ class SealedChannel implements SocketChannel {
     checkMessage(message, SEAL_BYTES);
     const sealed = this.#seal(message);
     await this.#inner.send(sealed);
-    this.#spare.giveBack(sealed);
+    this.#sendBuffer.giveBack(sealed);
   }
 
   async receive(): Promise<Uint8Array> {
@@ -204,7 +204,7 @@ class SealedChannel implements SocketChannel {
 
   #seal(message: Uint8Array): Uint8Array {
     if (!this.#sending) throw this.#failure;
-    const sealed = this.#spare.take(message.length + SEAL_BYTES);
+    const sealed = this.#sendBuffer.take(message.length + SEAL_BYTES);
     this.#stream.seal(this.#sending, message, sealed);
     return sealed;
   }

@@ -2,7 +2,26 @@
 // 4 * item + choice, where the choice (0, 1 or 2) says which of them it stands in.
 import { binsChoices, binsClear, binsCountLoads, binsCuckoo, binsPlaceEntries } from '#kernels/bins';
 import { PsiError, type Run } from '../../runtime/index.ts';
-import { inSteps, prefixSums, type Rows, readWords, rowRange, STEP, withWorkspace } from './rows.ts';
+import {
+  CHOICE_BITS,
+  inSteps,
+  NONE,
+  prefixSums,
+  type Rows,
+  readWords,
+  rowRange,
+  STEP,
+  withWorkspace,
+} from './rows.ts';
+
+/** The item of an entry, or `NONE` for an empty bin. */
+export const itemOf = (entry: number): number => (entry === NONE ? NONE : entry >>> CHOICE_BITS);
+
+/** Which of its item's three bins an entry stands in. */
+export const choiceOf = (entry: number): number => entry & (2 ** CHOICE_BITS - 1);
+
+/** The entry of an item in its first bin. */
+export const entryOf = (item: number): number => item * 2 ** CHOICE_BITS;
 
 /** At the loads that `binCount` gives, a search almost never visits this many bins. */
 const SHORT_SEARCH = 1 << 14;

@@ -1,6 +1,6 @@
 import { binsGather, binsShuffle } from '#kernels/bins';
 import { type Run, randomBytes } from '../../runtime/index.ts';
-import { type Rows, readWords, STEP, withWorkspace } from './rows.ts';
+import { CHOICE_BITS, type Rows, readWords, STEP, withWorkspace } from './rows.ts';
 
 const GATHER_STEP_BYTES = 1 << 21;
 
@@ -18,8 +18,15 @@ export function randomPermutation(run: Run, count: number): Promise<Uint32Array>
   });
 }
 
-/** Row i of the result is row `indexes[i] >> shift`, or zeros for `NONE`. A shift of 2 reads entries of bins. */
-export function gatherRows(run: Run, rows: Rows, indexes: Uint32Array, shift = 0): Promise<Uint8Array> {
+/** Row i of the result is row `indexes[i]`, or zeros for `NONE`. */
+export const gatherRows = (run: Run, rows: Rows, indexes: Uint32Array): Promise<Uint8Array> =>
+  gather(run, rows, indexes, 0);
+
+/** Row i of the result is that of the item in `entries[i]`, or zeros for an empty bin. */
+export const gatherEntries = (run: Run, rows: Rows, entries: Uint32Array): Promise<Uint8Array> =>
+  gather(run, rows, entries, CHOICE_BITS);
+
+function gather(run: Run, rows: Rows, indexes: Uint32Array, shift: number): Promise<Uint8Array> {
   return withWorkspace(run, async (space) => {
     const { count, width } = rows;
     const source = space.share(rows);
@@ -30,7 +37,7 @@ export function gatherRows(run: Run, rows: Rows, indexes: Uint32Array, shift = 0
       async (start, end) => {
         const { ok } = await binsGather(run, {
           rows: source,
-          rowCount: Math.min(count, Math.floor(source.length / width)),
+          rowCount: count,
           width,
           indexes: indexes.subarray(start, end),
           count: end - start,

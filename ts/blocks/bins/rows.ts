@@ -11,6 +11,9 @@ export interface Rows {
 /** An empty bin, or a row without a match. */
 export const NONE = 0xffffffff;
 
+/** The low bits of an entry of a bin, as in wasm/bins/choices.hpp. */
+export const CHOICE_BITS = 2;
+
 /** Rows for one kernel call: a few cache misses each come to well under 50 ms. */
 export const STEP = 1 << 17;
 

@@ -31,7 +31,7 @@ import {
   tableEntries,
 } from './digits.ts';
 
-const Table = message.raw('compare.table');
+const DigitTable = message.raw('compare.table');
 
 const PHASE = 'comparing';
 const PAD_BYTES = 32;
@@ -133,7 +133,7 @@ export async function* compareValues(
           nextShares: own,
         });
       });
-      for await (const { table } of tables) yield* send(Table, table);
+      for await (const { table } of tables) yield* send(DigitTable, table);
     }
     ots.recycle(pads.zero, pads.one);
     run.progress(PHASE, round + 1, rounds.length);
@@ -184,7 +184,7 @@ export async function* compareBounds(
       };
       for (let start = 0; start < bytes; start += BATCH_BYTES) {
         const end = Math.min(bytes, start + BATCH_BYTES);
-        const table = yield* expect(Table, { exactly: (end - start) * tableEntries(link) });
+        const table = yield* expect(DigitTable, { exactly: (end - start) * tableEntries(link) });
         const [own, rowPads] = [shares[link.test], pads[at]].map((plane) => plane.subarray(start, end));
         const rows = { firstTile: start / TILE_BYTES, groups: (end - start) / GROUP_BYTES };
         await pipeline.push(

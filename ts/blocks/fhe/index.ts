@@ -17,12 +17,12 @@ export {
   plainBytes,
   polynomialBytes,
   powerCount,
+  primeAbove,
   type RingParameters,
   radicesFor,
   resultBytes,
   termCount,
 } from './parameters.ts';
-export { primeAbove } from './primes.ts';
 export { createRing, type Ring, tablesIn } from './ring.ts';
 export { SecretKey } from './secret-key.ts';
 export {

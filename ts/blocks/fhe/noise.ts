@@ -11,9 +11,9 @@ import {
   MAX_PRIMES,
   MAX_WIDTH,
   NARROW_PRIME_BITS,
+  primeBelow,
   sum,
 } from './parameters.ts';
-import { primeBelow } from './primes.ts';
 
 export type Circuit = Pick<FheParameters, 'degree' | 'plainModulus' | 'radices'>;
 

@@ -3,9 +3,9 @@
 import { compareFinishAnd } from '#kernels/compare';
 import { concatBytes, type Run } from '../../runtime/index.ts';
 import { expect, message, type Role, send } from '../../wire/index.ts';
+import { splitPlanes } from '../bits.ts';
 import type { OtReceiver, OtSender } from '../random-ot/index.ts';
 import { invert, xorBytes } from '../rows.ts';
-import { splitPlanes } from './planes.ts';
 
 const Openings = message.raw('gates.openings');
 

@@ -2,9 +2,9 @@
 // It takes four AND gates a row, and twice the logarithm of the rows in round trips.
 import { concatBytes, type Run } from '../../runtime/index.ts';
 import type { Role } from '../../wire/index.ts';
+import { splitPlanes } from '../bits.ts';
 import { xorBytes } from '../rows.ts';
 import type { Gates } from './gates.ts';
-import { splitPlanes } from './planes.ts';
 
 /** Bits 0, 2, 4 and 6 of a byte, side by side. */
 function squeeze(byte: number): number {

@@ -9,7 +9,7 @@ const LANES = 4;
 /** About 10 ms of multiplications, beside which a call's own cost vanishes. */
 const BATCH_ITEMS = 256;
 /** A job of no more items takes about a millisecond. */
-const BRIEF_ITEMS = 16;
+const IN_PLACE_ITEMS = 16;
 const BATCH_TERMS = 4096;
 /** A weighted sum's doublings cost as much as some 40 terms, so few terms are not worth a second thread. */
 const MIN_BATCH_TERMS = 128;
@@ -52,7 +52,7 @@ export async function callBatch<Args extends { count: number; out?: Output }>(
   out: Uint8Array,
 ): Promise<void> {
   const args = { ...inputs, count: end - start, out };
-  const result = await run.invoke(kernel.declaration, args, { brief: end <= BRIEF_ITEMS });
+  const result = await run.invoke(kernel.declaration, args, { mayRunInPlace: end <= IN_PLACE_ITEMS });
   if (!('detail' in result)) return;
   throw new PsiError('PROTOCOL', 'The peer sent an invalid group element. Check that it runs veilset.', {
     index: start + (result as Failure).detail,

@@ -14,7 +14,7 @@ export function generator(): Uint8Array {
 /** Whether the bytes are the canonical encoding of one element other than the identity. */
 export async function isElement(run: Run, bytes: Uint8Array): Promise<boolean> {
   if (bytes.length !== ELEMENT_BYTES) return false;
-  return (await curveCheck(run, { element: bytes }, { brief: true })).ok;
+  return (await curveCheck(run, { element: bytes }, { mayRunInPlace: true })).ok;
 }
 
 /** `scalars` is one key for all the elements, or one scalar for each. `points` takes the elements, decoded. */

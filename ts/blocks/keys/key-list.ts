@@ -1,7 +1,7 @@
 // Millions of keys in a few long strings. Each would otherwise be an object for the collector to visit, and
 // one that is a slice of a file would keep that file alive.
 import type { Key } from '../../runtime/index.ts';
-import { search } from '../search.ts';
+import { search } from '../loop.ts';
 
 /** Far below any engine's longest string. Blocks are not cut shorter, since V8 packs middling strings badly. */
 const BLOCK_CHARACTERS = 1 << 24;

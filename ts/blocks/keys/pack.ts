@@ -189,8 +189,8 @@ class Batcher<T> {
     return taken;
   }
 
-  async breathe(run: Run): Promise<void> {
-    await run.breathe();
+  async yieldIfDue(run: Run): Promise<void> {
+    await run.yieldIfDue();
     this.deadline = performance.now() + SLICE_MS;
   }
 
@@ -261,7 +261,7 @@ export async function* packKeys<T>(
   let more = true;
   try {
     while (more) {
-      await batcher.breathe(run);
+      await batcher.yieldIfDue(run);
       if (source instanceof KeyList && isPlain) more = fillFromList(batcher, source);
       else if (isSync) more = fill(batcher, iterator as Iterator<T>);
       else more = await abortable(fillAsync(batcher, iterator as AsyncIterator<T>, run.signal), run.signal);

@@ -1,8 +1,9 @@
 // The hints of a programmable OPRF: a store of masked values, one for each way of each of the programmer's
 // digests. It travels shard by shard, and the querier reads one way of each of its own digests.
+
 import { Pipeline, type Run } from '../../runtime/index.ts';
 import { expect, message, type Role, send } from '../../wire/index.ts';
-import { gatherRows, NONE } from '../bins/index.ts';
+import { choiceOf, gatherRows, itemOf, NONE } from '../bins/index.ts';
 import { forEachIndex } from '../loop.ts';
 import { DIGEST_BYTES, decodeShard, encodeShard, type Sharded, type Store } from './store.ts';
 
@@ -37,8 +38,8 @@ export async function placesIn(run: Run, table: Uint32Array, count: number): Pro
   const [bins, ways] = [run.secret(new Uint32Array(count)), run.secret(new Uint8Array(count))];
   await forEachIndex(run, table.length, (bin) => {
     if (table[bin] === NONE) return;
-    bins[table[bin] >>> 2] = bin;
-    ways[table[bin] >>> 2] = table[bin] & 3;
+    bins[itemOf(table[bin])] = bin;
+    ways[itemOf(table[bin])] = choiceOf(table[bin]);
   });
   return { bins, ways };
 }

@@ -4,7 +4,7 @@
 import { okvsDecode, okvsEncode } from '#kernels/switching';
 import { PsiError, type Run, randomBytes, viewOf } from '../../runtime/index.ts';
 import { sortTags } from '../bins/index.ts';
-import { search } from '../search.ts';
+import { search } from '../loop.ts';
 
 export const DIGEST_BYTES = 16;
 const BAND_BITS = 256;

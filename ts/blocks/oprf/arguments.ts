@@ -36,7 +36,7 @@ async function pack(run: Run, given: readonly unknown[], name: string, read: Rea
   const list = given.slice();
   const groups: Items[] = [];
   for (let index = 0; index < list.length; ) {
-    if (index > 0) await run.breathe();
+    if (index > 0) await run.yieldIfDue();
     const parts: Uint8Array[] = [];
     const offsets = [0];
     for (let size = 0; index < list.length && parts.length < GROUP_ENTRIES && size < GROUP_BYTES; index++) {
@@ -93,6 +93,6 @@ export async function unpackInto(
   width: number,
 ): Promise<void> {
   for (let at = 0; at < packed.length; at += width) {
-    if (list.push(packed.slice(at, at + width)) % GROUP_ENTRIES === 0) await run.breathe();
+    if (list.push(packed.slice(at, at + width)) % GROUP_ENTRIES === 0) await run.yieldIfDue();
   }
 }

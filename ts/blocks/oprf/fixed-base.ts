@@ -12,7 +12,7 @@ import { Tables } from './tables.ts';
 const tables = /* @__PURE__ */ new Tables();
 
 function tableOf(run: Run, base: Uint8Array): Promise<Uint8Array> {
-  return tables.get(base, () => curveTable(run, { base }, { brief: true }));
+  return tables.get(base, () => curveTable(run, { base }, { mayRunInPlace: true }));
 }
 
 /** Draws a fresh blind for each item, wiped when the run ends. `points` takes the requests, for a proof. */

@@ -34,19 +34,19 @@ const KEY_BATCH_ITEMS = 512;
 /** A blind or a nonce is this many random bytes, reduced modulo the order. */
 const RANDOM_BYTES = 64;
 const DIGEST_BYTES = 32;
-const BRIEF = { brief: true };
+const IN_PLACE = { mayRunInPlace: true };
 
 const tables = /* @__PURE__ */ new Tables();
 
 /** Of a public key, or else of the generator. */
 function tableOf(run: Run, publicKey?: Uint8Array): Promise<Uint8Array> {
   return tables.get(publicKey ?? new Uint8Array(), () =>
-    fourqTable(run, publicKey ? { publicKey } : {}, BRIEF),
+    fourqTable(run, publicKey ? { publicKey } : {}, IN_PLACE),
   );
 }
 
 export async function publicKey(run: Run, key: Uint8Array): Promise<Uint8Array> {
-  return (await fourqPublicKey(run, { key }, BRIEF)).publicKey;
+  return (await fourqPublicKey(run, { key }, IN_PLACE)).publicKey;
 }
 
 /** The key holder's own outputs, each cut to its first `width` bytes. */
@@ -156,7 +156,7 @@ async function seedOf(
   const count = countElements(evaluated, countElements(blinded));
   if (count === 0) throw new RangeError('A proof covers at least one element');
   const elements = [publicKey, blinded, evaluated];
-  return (await fourqProofSeed(run, { elements, count }, { brief: count <= KEY_BATCH_ITEMS })).seed;
+  return (await fourqProofSeed(run, { elements, count }, { mayRunInPlace: count <= KEY_BATCH_ITEMS })).seed;
 }
 
 function weightedParts(run: Run, seed: Uint8Array, points: Uint8Array): Promise<Uint8Array> {
@@ -177,7 +177,7 @@ export async function prove(
   const proved = await fourqProve(
     run,
     { key, random, seed, requestParts, count: countElements(requestParts) },
-    BRIEF,
+    IN_PLACE,
   );
   if (proved.ok) return proved.proof;
   throw new PsiError('PROTOCOL', 'The elements of this query sum to zero, and have no proof. Send it again.');
@@ -198,5 +198,5 @@ export async function verify(
   const seed = await seedOf(run, publicKey, blinded, evaluated);
   const [requestParts, replyParts] = await Promise.all(points.map((side) => weightedParts(run, seed, side)));
   const count = countElements(requestParts);
-  return (await fourqVerify(run, { publicKey, seed, requestParts, replyParts, count, proof }, BRIEF)).ok;
+  return (await fourqVerify(run, { publicKey, seed, requestParts, replyParts, count, proof }, IN_PLACE)).ok;
 }

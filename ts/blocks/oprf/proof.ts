@@ -41,7 +41,7 @@ async function weights(run: Run, B: Uint8Array, C: Uint8Array, D: Uint8Array): P
 }
 
 async function challenge(run: Run, elements: Uint8Array[]): Promise<Uint8Array> {
-  return (await curveProofChallenge(run, { elements }, { brief: true })).out;
+  return (await curveProofChallenge(run, { elements }, { mayRunInPlace: true })).out;
 }
 
 /** GenerateProof. `points` are the requests, if `blindEvaluate` kept them. */
@@ -58,7 +58,7 @@ export async function prove(
   const r = run.secret(randomScalars(1));
   const Zt2t3 = await multiply(run, concatBytes([M, generator(), M]), run.secret(concatBytes([key, r, r])));
   const c = await challenge(run, [B, M, Zt2t3]);
-  const { out: s } = await curveProofResponse(run, { nonce: r, challenge: c, key }, { brief: true });
+  const { out: s } = await curveProofResponse(run, { nonce: r, challenge: c, key }, { mayRunInPlace: true });
   return concatBytes([c, s]);
 }
 

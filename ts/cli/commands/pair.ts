@@ -30,11 +30,11 @@ import { openLedger, type Recorder } from '../pairing/ledger.ts';
 import { addMeetingFlags, type MeetingFlags, planMeeting } from '../pairing/meeting.ts';
 import {
   checkFlags,
+  checkOwnInput,
   loadCall,
   OPERATIONS,
   type OperationFlags,
   type OperationName,
-  rehearse,
   rehearseTotals,
   valueOptions,
 } from '../pairing/operation.ts';
@@ -85,7 +85,7 @@ async function readWhere({
 async function runSide(
   name: OperationName,
   file: OwnFile,
-  options: Parameters<typeof rehearse>[2],
+  options: Parameters<typeof checkOwnInput>[2],
   flags: Flags,
   { meet, record, reporter }: { meet: () => Promise<Channel>; record: Recorder; reporter: Reporter },
 ): Promise<PairResult> {
@@ -96,7 +96,7 @@ async function runSide(
     ...labelOptions(file, flags),
   };
   const entries = entriesOf(file, flags);
-  await rehearse(call, file, withValues);
+  await checkOwnInput(call, file, withValues);
   if (flags.announcedSize !== undefined) await rehearseTotals(call, file, withValues, flags);
   return record(async (noteTerms) => {
     const onTerms = (terms: PairTerms): Promise<void> => {

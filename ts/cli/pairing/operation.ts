@@ -95,7 +95,7 @@ export function valueOptions(
 }
 
 /** Finds this side's own mistakes now, so that nobody waits for a peer only to hear of them. */
-export async function rehearse(call: PairCall, file: OwnFile, options: CallOptions): Promise<void> {
+export async function checkOwnInput(call: PairCall, file: OwnFile, options: CallOptions): Promise<void> {
   const normalizers = isKinds(options.normalize)
     ? listKinds(options.normalize).flatMap(([, parts]) => parts)
     : listNormalizers(options.normalize);

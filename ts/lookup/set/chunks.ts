@@ -6,6 +6,7 @@ import {
   equalBytes,
   handled,
   isBytes,
+  Pipeline,
   PsiError,
   type Run,
   randomBytes,
@@ -54,21 +55,19 @@ export async function* writeChunks(
   const salt = randomBytes(SALT_BYTES);
   // The format's complement tells a damaged number from a newer one.
   yield concatBytes([utf8(SAVED_SET_MAGIC), words(format, ~format), salt]);
-  const pending: Promise<Uint8Array[]>[] = [];
   let position = 0;
-  const push = (length: number, body: Uint8Array): void => {
-    pending.push(
-      handled(chunkChecksum(run, salt, position++, length, body).then((sum) => [words(length), body, sum])),
-    );
-  };
-  for await (const chunk of chunks) {
+  const seal = async (length: number, body: Uint8Array): Promise<Uint8Array[]> => [
+    words(length),
+    body,
+    await chunkChecksum(run, salt, position++, length, body),
+  ];
+  const sealed = Pipeline.map(run, chunks, (chunk) => {
     if (chunk.length > MAX_CHUNK_BYTES)
       throw new RangeError(`A chunk of ${chunk.length} bytes could not be read back`);
-    push(chunk.length, chunk);
-    if (pending.length >= run.lookAhead) yield* await pending.shift()!;
-  }
-  push(END, new Uint8Array());
-  for (const parts of pending) yield* await parts;
+    return seal(chunk.length, chunk);
+  });
+  for await (const parts of sealed) yield* parts;
+  yield* await seal(END, new Uint8Array());
 }
 
 /** Copies from a source of pieces of any size. */
@@ -130,6 +129,22 @@ async function readHeader(reader: ByteReader): Promise<{ format: number; salt: U
   return { format, salt: await reader.fill(new Uint8Array(SALT_BYTES)) };
 }
 
+interface StoredChunk {
+  readonly position: number;
+  /** `END` for the empty chunk that follows the last. */
+  readonly length: number;
+  readonly body: Uint8Array;
+  /** Its checksum. */
+  readonly stored: Uint8Array;
+}
+
+async function readChunk(reader: ByteReader, position: number): Promise<StoredChunk> {
+  const length = await reader.word();
+  if (length > MAX_CHUNK_BYTES && length !== END) throw corrupt('a length is altered');
+  const body = await reader.fill(sharedBytes(length === END ? 0 : length));
+  return { position, length, body, stored: await reader.fill(new Uint8Array(CHECKSUM_BYTES)) };
+}
+
 /** Yields each chunk once its checksum has passed, in memory that threads can share. */
 export async function* readChunks(
   run: Run,
@@ -140,22 +155,18 @@ export async function* readChunks(
   try {
     const { format, salt } = await readHeader(reader);
     onFormat(format);
-    const pending: Promise<Uint8Array>[] = [];
-    for (let position = 0, length = 0; length !== END; position++) {
-      if (pending.length >= run.lookAhead) yield await pending.shift()!;
-      length = await reader.word();
-      if (length > MAX_CHUNK_BYTES && length !== END) throw corrupt('a length is altered');
-      const body = await reader.fill(sharedBytes(length === END ? 0 : length));
-      const stored = await reader.fill(new Uint8Array(CHECKSUM_BYTES));
-      const checked = chunkChecksum(run, salt, position, length, body).then((sum) => {
-        if (equalBytes(sum, stored)) return body;
-        throw corrupt('a checksum fails');
-      });
-      pending.push(handled(checked));
+    const check = async ({ position, length, body, stored }: StoredChunk): Promise<Uint8Array> => {
+      if (equalBytes(await chunkChecksum(run, salt, position, length, body), stored)) return body;
+      throw corrupt('a checksum fails');
+    };
+    async function* stored(): AsyncGenerator<StoredChunk> {
+      let chunk = await readChunk(reader, 0);
+      for (; chunk.length !== END; chunk = await readChunk(reader, chunk.position + 1)) yield chunk;
+      // The end is checked before the last chunks are handed on, since their reader may ask for nothing more.
+      await check(chunk);
+      if (!(await reader.atEnd())) throw corrupt('bytes follow its end');
     }
-    await pending.pop();
-    if (!(await reader.atEnd())) throw corrupt('bytes follow its end');
-    for (const body of pending) yield await body;
+    yield* Pipeline.map(run, stored(), check);
   } finally {
     await reader.close();
   }

@@ -7,7 +7,7 @@ import { fromUtf8, type Item, PsiError, type Run } from '../../runtime/index.ts'
 export { MAX_LABEL_BYTES } from '../../blocks/keys/index.ts';
 
 const BATCH_BYTES = 1 << 20;
-const BRIEF_LABELS = 64;
+const IN_PLACE_LABELS = 64;
 
 function forged(): PsiError {
   return new PsiError(
@@ -46,7 +46,7 @@ export async function openLabels(
       count: end - start,
       labelBytes,
     };
-    const opened = await labelsOpen(run, args, { brief: positions.length <= BRIEF_LABELS });
+    const opened = await labelsOpen(run, args, { mayRunInPlace: positions.length <= IN_PLACE_LABELS });
     if (!opened.ok) throw forged();
     return opened.texts;
   };
@@ -58,7 +58,7 @@ export async function openLabels(
   )) {
     for (let at = 0; at < texts.length; at += textBytes)
       labels.push(readLabel(texts.subarray(at, at + textBytes)));
-    await run.breathe();
+    await run.yieldIfDue();
   }
   return labels;
 }

@@ -1,4 +1,4 @@
-import { search } from '../../blocks/search.ts';
+import { search } from '../../blocks/loop.ts';
 
 /**
  * A record is an id, and in a set with labels also a digest of the label and the sealed label:

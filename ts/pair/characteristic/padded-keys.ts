@@ -25,7 +25,7 @@ async function forEachKey(
     for (let row = 0; row < count; row++) {
       if (numbers[indexes[row]] === seen) visit(seen++, indexes[row], bytes, offsets[row], offsets[row + 1]);
     }
-    await run.breathe();
+    await run.yieldIfDue();
   }
 }
 

@@ -1,7 +1,7 @@
 // The permuted characteristic by oblivious switching (Garimella et al. 2021, Figure 6).
 // The sender is the figure's Alice, and the receiver its Bob.
 
-import { binChoices, binCount, cuckooHash, gatherRows, NONE } from '../../blocks/bins/index.ts';
+import { binChoices, binCount, cuckooHash, gatherRows, itemOf, NONE } from '../../blocks/bins/index.ts';
 import type { Cost } from '../../blocks/cost.ts';
 import { receiveEquality, sendEquality } from '../../blocks/equality/index.ts';
 import { forEachIndex } from '../../blocks/loop.ts';
@@ -55,7 +55,7 @@ async function* send(setting: Setting, digests: Uint8Array): Role<Uint32Array> {
   const routing = handled(route(run, selection, count));
   const order = run.secret(new Uint32Array(count));
   await forEachIndex(run, count, (row) => {
-    order[row] = table[selection[row]] >>> 2;
+    order[row] = itemOf(table[selection[row]]);
   });
 
   // Steps 2 and 5.

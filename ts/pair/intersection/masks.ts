@@ -1,6 +1,6 @@
 // The last step of the protocols built on OT. The sender shuffles its keys and sends their masks, row by row.
 // The receiver knows the mask of each of its own keys, and looks for it among them.
-import { gatherRows, NONE, randomPermutation, TagMatcher } from '../../blocks/bins/index.ts';
+import { gatherRows, itemOf, NONE, randomPermutation, TagMatcher } from '../../blocks/bins/index.ts';
 import { forEachIndex } from '../../blocks/loop.ts';
 import { discard } from '../../blocks/memory.ts';
 import { handled, ignore } from '../../runtime/index.ts';
@@ -118,7 +118,7 @@ export async function* receiveMasks(
     const membership = new Uint8Array(keys.count);
     await forEachIndex(run, positions.length, (at) => {
       if (table?.[at] === NONE) positions[at] = NONE;
-      if (positions[at] !== NONE) membership[table ? table[at] >>> 2 : at] = 1;
+      if (positions[at] !== NONE) membership[table ? itemOf(table[at]) : at] = 1;
     });
     if (table) discard(table);
     return { membership, positions };

@@ -1,7 +1,8 @@
 // Set inclusion by random 1-out-of-256 OT, with cuckoo hashing (Pinkas, Schneider and Zohner 2014, §5 and §6).
 // Unlike the paper, a mask is hashed with its bin, all masks are shuffled together, and there is no stash.
+
 import { pszChoices, pszQuestions, pszReceiverMasks, pszSenderMasks } from '#kernels/psz';
-import { binCount, gatherRows } from '../../blocks/bins/index.ts';
+import { binCount, gatherEntries } from '../../blocks/bins/index.ts';
 import { OT_SETUP, oneOfNReceiver, oneOfNSender } from '../../blocks/ot/index.ts';
 import { handled } from '../../runtime/index.ts';
 import { deriveSeed, digestRows, type Plan, type Session } from '../session/index.ts';
@@ -82,7 +83,7 @@ export const psz: IntersectionMethod = {
     const words = run.secret(new Uint8Array(table.length * letters));
     await run.each(table.length, BIN_BATCH, async (start, end) => {
       const choices = words.subarray(start * letters, end * letters);
-      const some = run.secret(await gatherRows(run, rows, table.subarray(start, end), 2));
+      const some = run.secret(await gatherEntries(run, rows, table.subarray(start, end)));
       await pszChoices(run, { wordKey, digests: some, count: end - start, letters, choices });
       run.wipe(some);
     });

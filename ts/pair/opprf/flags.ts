@@ -3,7 +3,7 @@
 // secret where the receiver holds the bin's key too, and a random string elsewhere. The two are then compared.
 //
 // Each side ends with a byte for each bin. The XOR of the two is 1 for a match, and else 0.
-import { binChoices, binCount, cuckooHash, gatherRows } from '../../blocks/bins/index.ts';
+import { binChoices, binCount, cuckooHash, gatherEntries, gatherRows } from '../../blocks/bins/index.ts';
 import { forEachIndex } from '../../blocks/loop.ts';
 import {
   placesIn,
@@ -94,7 +94,7 @@ export async function* sendFlags(
 
   const hints = yield* receiveHints(run, store, await sharding, ways);
   const secrets = run.secret(await xorAndWipe(run, hints, hintMasks));
-  const strings = run.secret(await gatherRows(run, { data: secrets, count, width }, table, 2));
+  const strings = run.secret(await gatherEntries(run, { data: secrets, count, width }, table));
   run.wipe(secrets, ways);
 
   const flags = yield* equality.compare(strings);

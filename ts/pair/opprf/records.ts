@@ -3,8 +3,9 @@
 // A switching network on single bits puts the flags of each record's keys side by side. A running OR, which
 // starts anew at each record, then leaves a record's flag at its last key. Only the sender knows the order and
 // the starts, so the receiver learns no more than how many keys there are.
+
 import { totalsCorrectSwitches, totalsCrossSwitches } from '#kernels/totals';
-import { gatherRows, NONE } from '../../blocks/bins/index.ts';
+import { gatherRows, itemOf, NONE } from '../../blocks/bins/index.ts';
 import { bytesForBits, packBits } from '../../blocks/bits.ts';
 import { gatesOfReceiver, gatesOfSender, runningOr } from '../../blocks/gates/index.ts';
 import { NO_KEY } from '../../blocks/keys/index.ts';
@@ -46,7 +47,7 @@ async function groupByRecord(run: Run, tables: readonly OwnedTable[], records: n
   let next = 0;
   for (const { table, owners } of tables) {
     await forEachIndex(run, table.length, (bin) => {
-      const owner = table[bin] === NONE ? empty : owners[table[bin] >>> 2];
+      const owner = table[bin] === NONE ? empty : owners[itemOf(table[bin])];
       groups[next] = owner === NO_KEY ? ownerless : owner;
       ends[groups[next++]]++;
     });

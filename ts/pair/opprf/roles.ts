@@ -1,6 +1,6 @@
 // A count and sums by circuit PSI, for parties that follow the protocol. Nothing is opened before the end:
 // flags for the bins, then for the records, then shares of each figure, and at last the release.
-import { binCount, NONE } from '../../blocks/bins/index.ts';
+import { binCount, itemOf } from '../../blocks/bins/index.ts';
 import { packBits } from '../../blocks/bits.ts';
 import {
   type OtLink,
@@ -53,7 +53,7 @@ async function* senderShares(
     ? yield* sendRecordFlags(run, ots, run.secret(concatBytes(parts)), tables, input.rows)
     : {
         flags: run.secret(packBits(parts[0])),
-        rows: run.secret(tables[0].table.map((entry) => (entry === NONE ? NONE : entry >>> 2))),
+        rows: run.secret(tables[0].table.map(itemOf)),
       };
   const ones = layout.countBytes > 0 ? [{ values: new BigInt64Array(input.rows).fill(1n) }] : [];
   return yield* sendWeights(run, ots, widths, weighed, [...ones, ...input.columns]);

@@ -1,5 +1,5 @@
 // Evaluates the predicate on every row, to XOR shares. Neither side learns any row's verdict, or any clause's.
-import { gatherRows } from '../../blocks/bins/index.ts';
+import { gatherEntries, gatherRows } from '../../blocks/bins/index.ts';
 import { compareBounds, compareValues, DIGIT_BITS, type Test } from '../../blocks/compare/index.ts';
 import { allOf, anyOf, type Gates, gatesOfReceiver, gatesOfSender } from '../../blocks/gates/index.ts';
 import {
@@ -18,11 +18,8 @@ const Digits = message('predicate.digits', { bits: field.u8 });
 
 export type BoundTests = readonly (Test & { bound: bigint })[];
 
-/** Row r holds the values of key `indexes[r] >> shift`, or zeros where that is NONE. */
-export interface Arrangement {
-  readonly indexes: Uint32Array;
-  readonly shift: number;
-}
+/** Whose values each row holds: a key's by its number, or by the entry of a bin. An empty bin holds zeros. */
+export type Arrangement = { readonly keys: Uint32Array } | { readonly entries: Uint32Array };
 
 /** The OR must come before masking: stacked masks can only make an AND. */
 async function* combine(
@@ -37,17 +34,15 @@ async function* combine(
 async function arrange(
   { run, agreed }: Session<Agreed>,
   columns: readonly Column[],
-  { indexes, shift }: Arrangement,
+  order: Arrangement,
 ): Promise<Map<string, BigInt64Array>> {
   const used = new Set(agreed.clauses.flat().map(({ column }) => column));
   const arranged = new Map<string, BigInt64Array>();
   for (const { name, values } of columns.filter((column) => used.has(column.name))) {
-    const rows = await gatherRows(
-      run,
-      { data: bytesOf(values), count: values.length, width: 8 },
-      indexes,
-      shift,
-    );
+    const source = { data: bytesOf(values), count: values.length, width: 8 };
+    const rows = await ('keys' in order
+      ? gatherRows(run, source, order.keys)
+      : gatherEntries(run, source, order.entries));
     arranged.set(name, run.secret(new BigInt64Array(rows.buffer)));
   }
   return arranged;

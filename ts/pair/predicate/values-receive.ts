@@ -43,7 +43,7 @@ export async function* receiveWithValues(session: Session<Agreed>, columns: read
   const { run, method } = session;
   const bins = await fillBins(plain(session));
   const count = bins.table.length;
-  const { shares } = yield* evaluateValues(session, columns, { indexes: bins.table, shift: 2 });
+  const { shares } = yield* evaluateValues(session, columns, { entries: bins.table });
   const ots = yield* openOtReceiver(run, count, session, otKinds(method).masking);
   const masks = yield* maskAsReceiver(run, ots, count, shares);
   const outputs = yield* receiveOprf(session, bins, MASK_BYTES);

@@ -31,7 +31,7 @@ async function toggling(session: Session<Agreed>, masks: Uint8Array): Promise<To
 export async function* sendWithValues(session: Session<Agreed>, columns: readonly Column[]): Role {
   const { run, senderSize } = session;
   const order = await shuffleKeys(plain(session));
-  const { shares, ots } = yield* evaluateValues(session, columns, { indexes: order, shift: 0 });
+  const { shares, ots } = yield* evaluateValues(session, columns, { keys: order });
   const toggle = await toggling(session, yield* maskAsSender(run, ots, senderSize, shares));
   const keys = yield* sendOprf(session);
   yield* sendMasks(plain(session), LAYOUT, order, async (digests, _, bytes, start) =>

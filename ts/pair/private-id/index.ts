@@ -48,7 +48,7 @@ async function toHexStrings(run: Run, identifiers: Uint8Array): Promise<string[]
     }
     const text = new TextDecoder().decode(digits);
     for (let at = 0; at < text.length; at += 2 * ID_BYTES) strings.push(text.slice(at, at + 2 * ID_BYTES));
-    await run.breathe();
+    await run.yieldIfDue();
   }
   return strings;
 }

@@ -54,7 +54,7 @@ export interface SharesOptions extends PairOptions {
 
 type SenderOptions = SharesOptions & (ValueOptions | (Partial<ValueOptions> & { items: true }));
 
-interface Table {
+interface SenderColumns {
   readonly columns: readonly Column[];
   readonly keyBytes: number;
 }
@@ -63,7 +63,7 @@ function networkShape({ senderSize, agreed: layout }: Session<Layout>, count: nu
   return { inputs: senderSize, outputs: count, width: rowBytes(layout), added: layout.columns.length };
 }
 
-async function* sender(session: Session<Layout>, { columns }: Table): Role<Outcome<SharesResult>> {
+async function* sender(session: Session<Layout>, { columns }: SenderColumns): Role<Outcome<SharesResult>> {
   const { run, keys, agreed: layout } = session;
   const order = yield* sendCharacteristic(session, keys.digests);
   const shape = networkShape(session, yield* learnCount(session));
@@ -97,7 +97,7 @@ function valueOptions(options: SenderOptions): ValueOptions {
   return { ...options, values: options.values ?? (options.items ? {} : undefined) } as ValueOptions;
 }
 
-async function prepare(keys: KeySet, options: SenderOptions, run: Run): Promise<Table> {
+async function prepare(keys: KeySet, options: SenderOptions, run: Run): Promise<SenderColumns> {
   const columns = readWideColumns(run, keys, valueOptions(options));
   return { columns, keyBytes: options.items ? await paddedWidth(run, keys) : 0 };
 }
@@ -127,7 +127,7 @@ function agree(senderTerms: unknown, receiverWantsItems: unknown, { senderSize }
 export const shares: Operation<SenderOptions, SharesResult, SharesOptions, SharesResult> =
   /* @__PURE__ */ defineOperation<
     SenderOptions,
-    Table,
+    SenderColumns,
     SharesResult,
     SharesOptions,
     boolean,

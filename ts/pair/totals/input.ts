@@ -80,7 +80,7 @@ async function sampleEach(run: Run, scales: readonly Scale[]): Promise<bigint[]>
   const samples: bigint[] = [];
   for (const scale of scales) {
     samples.push(sampleNoise(scale));
-    await run.breathe();
+    await run.yieldIfDue();
   }
   return samples;
 }

@@ -119,7 +119,7 @@ export async function lookUp(
       buckets: Uint32Array.from(homes, (table) => bucketsOf(shape, table)),
       count: homes.length,
     };
-    const { out } = await cuckooLocate(run, args, { brief: true });
+    const { out } = await cuckooLocate(run, args, { mayRunInPlace: true });
     const places = viewOf(out);
     homes.forEach(({ cells }, i) => {
       for (const at of [2 * i * PLACE_BYTES, (2 * i + 1) * PLACE_BYTES]) {

@@ -22,7 +22,7 @@ import {
 import { field, message, protocolError } from '../../../wire/index.ts';
 import { comparisonCost, SHARE_BYTES, type Sides } from './cost.ts';
 
-export interface Plan extends TagShape {
+export interface MaskedPlan extends TagShape {
   readonly bins: number;
   readonly groups: number;
 }
@@ -58,17 +58,17 @@ const MOST_BANDWIDTH = 10;
 /** How much more traffic the peer's plan may take than ours would. Releases may plan differently. */
 const TOLERANCE = 4;
 
-export const partitionsOf = ({ groups, copies }: Plan): number => groups * copies;
+export const partitionsOf = ({ groups, copies }: MaskedPlan): number => groups * copies;
 
-export const shareCount = (plan: Plan): number => plan.bins * partitionsOf(plan);
+export const shareCount = (plan: MaskedPlan): number => plan.bins * partitionsOf(plan);
 
-const spanOf = ({ fhe, copies }: Plan): number => Math.floor(fhe.degree / copies);
+const spanOf = ({ fhe, copies }: MaskedPlan): number => Math.floor(fhe.degree / copies);
 
-const bundleCount = (plan: Plan): number => Math.ceil(plan.bins / spanOf(plan));
+const bundleCount = (plan: MaskedPlan): number => Math.ceil(plan.bins / spanOf(plan));
 
-export const resultCount = (plan: Plan): number => bundleCount(plan) * plan.groups * plan.tagParts;
+export const resultCount = (plan: MaskedPlan): number => bundleCount(plan) * plan.groups * plan.tagParts;
 
-export function bundlesOf(plan: Plan): Bundle[] {
+export function bundlesOf(plan: MaskedPlan): Bundle[] {
   const span = spanOf(plan);
   return Array.from({ length: bundleCount(plan) }, (_, index) => {
     const start = index * span;
@@ -76,14 +76,14 @@ export function bundlesOf(plan: Plan): Bundle[] {
   });
 }
 
-export function binOfShare(plan: Plan, share: number): number {
+export function binOfShare(plan: MaskedPlan, share: number): number {
   const [span, partitions] = [spanOf(plan), partitionsOf(plan)];
   const start = Math.floor(share / (span * partitions)) * span;
   return start + (Math.floor((share - start * partitions) / plan.copies) % Math.min(span, plan.bins - start));
 }
 
 /** The multiplications that interpolating a bin takes. */
-export function binWork(plan: Plan, load: number): number {
+export function binWork(plan: MaskedPlan, load: number): number {
   return interpolationWork(load, Math.ceil(load / partitionsOf(plan)), plan.tagParts);
 }
 
@@ -95,7 +95,7 @@ export function falseMatchChance(small: number, partitions: number, t: number, t
   return small * partitions * Math.ceil(t ** tagParts / 2 ** (8 * SHARE_BYTES)) * tagCollision(t, tagParts);
 }
 
-export function costOf(plan: Plan, sides: Sides): Cost {
+export function costOf(plan: MaskedPlan, sides: Sides): Cost {
   const { fhe, bins, groups, tagParts } = plan;
   const comparing = comparisonCost(sides, bins, partitionsOf(plan));
   const query = queryCost(fhe, { bundles: bundleCount(plan), results: groups * tagParts, flooded: true });
@@ -104,7 +104,7 @@ export function costOf(plan: Plan, sides: Sides): Cost {
 }
 
 /** Plans with these bins, from many short polynomials to few long ones. */
-function* plansOf({ small, large }: Sides, bins: number, plainModulus: number): Generator<Plan> {
+function* plansOf({ small, large }: Sides, bins: number, plainModulus: number): Generator<MaskedPlan> {
   const mean = (3 * large) / bins;
   const load = Math.min(large, loadBound(mean, bins, OVERFLOW_BITS));
   // Keys of one bin that share an x need separate partitions.
@@ -136,8 +136,8 @@ function* plansOf({ small, large }: Sides, bins: number, plainModulus: number): 
 }
 
 /** The plan that should finish first. More bins than the small side needs make for lighter ones. */
-export function planPairing(sides: Sides): Plan {
-  const plans: Plan[] = [];
+export function planPairing(sides: Sides): MaskedPlan {
+  const plans: MaskedPlan[] = [];
   for (let bins = binCount(sides.small); bins <= (plans.length > 0 ? DEGREE : MAX_SHARES); bins *= 2) {
     for (const bits of PLAIN_BITS) plans.push(...plansOf(sides, bins, primeAbove(2 ** bits, DEGREE)));
   }
@@ -145,7 +145,7 @@ export function planPairing(sides: Sides): Plan {
 }
 
 /** Throws unless the large side's plan is secure, well formed, and not much dearer than our own. */
-export function checkPlan(plan: Plan, sides: Sides): void {
+export function checkPlan(plan: MaskedPlan, sides: Sides): void {
   const { fhe, bins, copies, groups, tagParts } = plan;
   checkParameters(fhe);
   if (
@@ -159,3 +159,9 @@ export function checkPlan(plan: Plan, sides: Sides): void {
     throw protocolError("its 'fhe' plan does not suit the sizes of the sets");
   }
 }
+
+/** The fresh ciphertexts of one bundle: its powers, and then a public key. */
+export const Powers = message.raw('fhe-pair.powers');
+
+/** One masked and flooded ciphertext. They come by bundle, then group, then part of the tag. */
+export const Result = message.raw('fhe-pair.result');

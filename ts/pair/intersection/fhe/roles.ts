@@ -5,7 +5,7 @@
 // back to it, and it can solve them for the sender's keys. Nor may it see which of the shares are equal:
 // that shows where cuckoo hashing put each common key, which depends on the other keys. So the shares are
 // shuffled first, and the common keys follow by OT, as in Garimella et al. (2021), Figures 6 and 8.
-import { gatherRows, NONE } from '../../../blocks/bins/index.ts';
+import { gatherRows, itemOf, NONE } from '../../../blocks/bins/index.ts';
 import { bitAt } from '../../../blocks/bits.ts';
 import { receiveEquality, sendEquality } from '../../../blocks/equality/index.ts';
 import { forEachIndex } from '../../../blocks/loop.ts';
@@ -30,7 +30,7 @@ import {
   Announcement,
   binOfShare,
   checkPlan,
-  type Plan,
+  type MaskedPlan,
   partitionsOf,
   planPairing,
   shareCount,
@@ -43,7 +43,7 @@ export type Learned = Outcome<Membership> | undefined;
 const PLAN_BYTES = 256;
 
 /** Of all the shares, those of the bins that hold a key. */
-function networkShape(plan: Plan, { small }: Sides): NetworkShape {
+function networkShape(plan: MaskedPlan, { small }: Sides): NetworkShape {
   return { inputs: shareCount(plan), outputs: small * partitionsOf(plan), width: SHARE_BYTES, added: 0 };
 }
 
@@ -68,10 +68,7 @@ export async function* smallSide(session: Session, sides: Sides): Role<Learned> 
   const plan = yield* expect(Announcement, { atMost: PLAN_BYTES });
   checkPlan(plan, sides);
   const { shares, table } = yield* askMasked(session, plan);
-  const keyOf = (share: number): number => {
-    const entry = table[binOfShare(plan, share)];
-    return entry === NONE ? NONE : entry >>> 2;
-  };
+  const keyOf = (share: number): number => itemOf(table[binOfShare(plan, share)]);
 
   const shape = networkShape(plan, sides);
   const { inputs, outputs: count, width } = shape;

@@ -1,6 +1,7 @@
 // The receiver of Chen, Laine and Rindal (2017), Figure 4, with match tags. All that it decrypts is uniform.
+
 import { fheMaskedUntag } from '#kernels/fhe';
-import { cuckooHash, gatherRows, NONE } from '../../../blocks/bins/index.ts';
+import { cuckooHash, entryOf, gatherEntries, NONE } from '../../../blocks/bins/index.ts';
 import {
   createRing,
   digestIds,
@@ -15,8 +16,7 @@ import { Pipeline, type Run } from '../../../runtime/index.ts';
 import { both, expect, type Role, send } from '../../../wire/index.ts';
 import { digestRows, type Session } from '../../session/index.ts';
 import { SHARE_BYTES } from './cost.ts';
-import { Powers, Result } from './messages.ts';
-import { type Bundle, bundlesOf, type Plan, resultCount, shareCount } from './plan.ts';
+import { type Bundle, bundlesOf, type MaskedPlan, Powers, Result, resultCount, shareCount } from './plan.ts';
 
 /** A bundle's keys: a tag digest for each bin, and a table whose entries point into those. */
 interface Asked extends Bundle {
@@ -24,13 +24,13 @@ interface Asked extends Bundle {
   readonly table: Uint32Array;
 }
 
-async function digestBundles({ run, keys }: Session, plan: Plan, whole: Uint32Array): Promise<Asked[]> {
+async function digestBundles({ run, keys }: Session, plan: MaskedPlan, whole: Uint32Array): Promise<Asked[]> {
   const rows = { ...digestRows(keys), data: run.share(keys.digests) };
   const asked: Asked[] = [];
   for (const bundle of bundlesOf(plan)) {
     const entries = whole.subarray(bundle.start, bundle.end);
-    const digests = await digestIds(run, run.secret(await gatherRows(run, rows, entries, 2)));
-    const table = run.secret(entries.map((entry, bin) => (entry === NONE ? NONE : 4 * bin)));
+    const digests = await digestIds(run, run.secret(await gatherEntries(run, rows, entries)));
+    const table = run.secret(entries.map((entry, bin) => (entry === NONE ? NONE : entryOf(bin))));
     asked.push({ ...bundle, digests, table });
   }
   rows.data.free();
@@ -40,7 +40,7 @@ async function digestBundles({ run, keys }: Session, plan: Plan, whole: Uint32Ar
 /** Decrypts one group's results into its shares. */
 async function untag(
   run: Run,
-  plan: Plan,
+  plan: MaskedPlan,
   { digests, table }: Asked,
   decrypting: Promise<Uint32Array>[],
   shares: Uint8Array,
@@ -60,7 +60,7 @@ async function untag(
 /** Returns this side's shares, and the entry of each bin. */
 export async function* askMasked(
   session: Session,
-  plan: Plan,
+  plan: MaskedPlan,
 ): Role<{ shares: Uint8Array; table: Uint32Array }> {
   const { run, keys } = session;
   const ring = await createRing(run, plan.fhe);

@@ -2,7 +2,7 @@
 // travel sorted by value, which hides the order of the sender's keys, and saves their leading bits.
 import { prtyMergeTags, prtyPackTags, prtyUnpackTags } from '#kernels/prty';
 import { gatherRows } from '../../../blocks/bins/index.ts';
-import { search } from '../../../blocks/search.ts';
+import { search } from '../../../blocks/loop.ts';
 import { handled, type Run } from '../../../runtime/index.ts';
 import { expect, message, protocolError, type Role, send } from '../../../wire/index.ts';
 import type { Outcome } from '../../session/index.ts';

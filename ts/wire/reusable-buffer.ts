@@ -2,7 +2,7 @@
 const LARGE_BYTES = 1 << 16;
 
 /** One buffer for large messages in turn. A new one for each would have to be mapped, zeroed and collected. */
-export class Spare {
+export class ReusableBuffer {
   readonly #capacity: number;
   #buffer: ArrayBufferLike | undefined;
 

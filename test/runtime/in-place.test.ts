@@ -5,8 +5,8 @@ import { configure, type Run, withRun } from '../../ts/runtime/index.ts';
 import { expectNoWasmLeak } from '../support/guards.ts';
 
 const spawn = vi.spyOn(threadPlatform, 'spawn');
-const sum = async (run: Run, counts = Uint32Array.of(1, 2), brief = true) =>
-  (await binsPrefixSums(run, { counts, length: 2, total: 0 }, { brief })).value;
+const sum = async (run: Run, counts = Uint32Array.of(1, 2), mayRunInPlace = true) =>
+  (await binsPrefixSums(run, { counts, length: 2, total: 0 }, { mayRunInPlace })).value;
 
 let now = 0;
 let threads = 1;
@@ -17,7 +17,7 @@ beforeEach(() => {
 });
 afterEach(expectNoWasmLeak);
 
-it('runs brief calls in place, until another call needs a worker', () =>
+it('runs short calls in place, until another call needs a worker', () =>
   withRun({}, async (run) => {
     expect(await Promise.all([sum(run), sum(run), sum(run)])).toEqual([3, 3, 3]);
     expect(spawn).not.toHaveBeenCalled();
@@ -25,7 +25,7 @@ it('runs brief calls in place, until another call needs a worker', () =>
     expect(spawn).toHaveBeenCalledOnce();
   }));
 
-it('starts a worker once brief calls have taken their share of time', () =>
+it('starts a worker once short calls have taken their share of time', () =>
   withRun({}, async (run) => {
     vi.spyOn(threadPlatform, 'nextTurn').mockImplementationOnce(async () => {
       now += threadPlatform.inPlaceMs;

@@ -1,3 +1,23 @@
+declare const kind: unique symbol;
+
+/**
+ * Bytes with a meaning. The compiler refuses one kind where another is expected, such as a key in place of the
+ * elements that it multiplies. Plain bytes, as from the wire or a kernel, pass as any kind.
+ */
+export type Branded<Kind extends string> = Uint8Array & { readonly [kind]?: Kind };
+
+// Each is any number of values, back to back.
+/** Keys, blinds and weights of a group. */
+export type Scalars = Branded<'scalars'>;
+/** Encoded elements of a group. */
+export type Elements = Branded<'elements'>;
+/** Elements that have been decoded and checked, in the kernels' own form. */
+export type Points = Branded<'points'>;
+/** What stands for items in a lookup's table: the first 16 bytes of their OPRF outputs, as a rule. */
+export type Ids = Branded<'ids'>;
+/** Short hashes that two sides compare. */
+export type Tags = Branded<'tags'>;
+
 /** Bytes from the platform's CSPRNG, which gives at most 64 KiB a call. */
 export function randomBytes(length: number): Uint8Array<ArrayBuffer> {
   const bytes = new Uint8Array(length);

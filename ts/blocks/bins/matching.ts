@@ -1,5 +1,5 @@
 import { binsIndexRows, binsMatchTags, binsNumberClasses, binsReadMatches } from '#kernels/bins';
-import { type Region, type Run, randomBytes } from '../../runtime/index.ts';
+import { type Region, type Run, randomBytes, type Tags } from '../../runtime/index.ts';
 import { inSteps, type Rows, readWords, STEP, Workspace, withWorkspace } from './rows.ts';
 
 interface RowIndex {
@@ -65,7 +65,7 @@ export class TagMatcher {
   }
 
   /** Looks up the peer's next tags. Calls may overlap. */
-  async match(tags: Uint8Array, firstPosition: number = this.#seen): Promise<void> {
+  async match(tags: Tags, firstPosition: number = this.#seen): Promise<void> {
     const { width } = this.#own;
     const count = Math.floor(tags.length / width);
     this.#seen += count;

@@ -1,12 +1,12 @@
 import { binsCountBuckets, binsDealTags, binsSortBuckets } from '#kernels/bins';
-import type { Run } from '../../runtime/index.ts';
+import type { Run, Tags } from '../../runtime/index.ts';
 import { inSteps, prefixSums, type Rows, readWords, STEP, withWorkspace } from './rows.ts';
 
 /** Buckets of random tags hold at most about 2^12, to be sorted in cache. */
 const BUCKET_SIZE_BITS = 12;
 
 /** Sorts tags of at least 4 bytes bytewise, equal ones by row. Tag i of `sorted` is row `order[i]`. */
-export function sortTags(run: Run, tags: Rows): Promise<{ sorted: Uint8Array; order: Uint32Array }> {
+export function sortTags(run: Run, tags: Rows): Promise<{ sorted: Tags; order: Uint32Array }> {
   return withWorkspace(run, async (space) => {
     const { count, width } = tags;
     const bucketBits = Math.max(0, Math.ceil(Math.log2(count)) - BUCKET_SIZE_BITS);

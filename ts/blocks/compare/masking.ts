@@ -2,8 +2,9 @@
 // masks that are equal where the bit is 1, and independent elsewhere.
 //
 // The OT sender could compute both of a row's masks, so whoever learns the result must be the OT receiver.
+
 import { compareHashTags } from '#kernels/compare';
-import type { Run } from '../../runtime/index.ts';
+import type { Run, Tags } from '../../runtime/index.ts';
 import type { Role } from '../../wire/index.ts';
 import { bitRange } from '../bits.ts';
 import { expectFlips, type OtReceiver, type OtSender, sendFlips } from '../random-ot/index.ts';
@@ -61,7 +62,7 @@ export async function hashTags(
   values: Uint8Array,
   masks: Uint8Array,
   width: number,
-): Promise<Uint8Array> {
+): Promise<Tags> {
   const count = values.length / MASK_BYTES;
   return (await compareHashTags(run, { key, outputs: values, masks, count, width })).tags;
 }

@@ -1,6 +1,7 @@
 // Match tags, as in wasm/fhe/tags.hpp: an item takes one slot, and a polynomial sends its x to its tag.
+
 import { fheDigestIds, fheFillSlots, type Layout } from '#kernels/fhe';
-import { type Run, randomBytes } from '../../runtime/index.ts';
+import { type Ids, type Run, randomBytes } from '../../runtime/index.ts';
 import { type FheParameters, termCount } from './parameters.ts';
 
 export const TAG_DIGEST_BYTES: number = fheDigestIds.bytes('digests', { count: 1 });
@@ -31,7 +32,7 @@ export function tagLayout(
 }
 
 /** For each id of 16 bytes: its choice of bins, its x and its tag. */
-export async function digestIds(run: Run, ids: Uint8Array): Promise<Uint8Array> {
+export async function digestIds(run: Run, ids: Ids): Promise<Uint8Array> {
   return (await fheDigestIds(run, { ids, count: ids.length / ID_BYTES })).digests;
 }
 

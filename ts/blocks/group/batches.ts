@@ -1,5 +1,13 @@
 // How work on the curve is cut into kernel calls.
-import { type Failure, type Kernel, type Output, PsiError, type Run } from '../../runtime/index.ts';
+import {
+  type Elements,
+  type Failure,
+  type Kernel,
+  type Output,
+  type Points,
+  PsiError,
+  type Run,
+} from '../../runtime/index.ts';
 
 export const ELEMENT_BYTES = 32;
 /** A decoded element, as kernels keep it for a weighted sum, which would otherwise take its square root again. */
@@ -31,7 +39,7 @@ export function range(
 }
 
 /** How many elements a buffer holds, which a peer may have sent. */
-export function countElements(elements: Uint8Array, expected?: number): number {
+export function countElements(elements: Elements, expected?: number): number {
   const count = elements.length / ELEMENT_BYTES;
   if (Number.isInteger(count) && count === (expected ?? count)) return count;
   throw new PsiError(
@@ -75,7 +83,7 @@ export async function mapBatches<Args extends { count: number; out?: Output }>(
 }
 
 /** Room for the points behind so many elements. */
-export function pointsFor(count: number): Uint8Array {
+export function pointsFor(count: number): Points {
   return new Uint8Array(count * POINT_BYTES);
 }
 
@@ -92,8 +100,8 @@ export function pointRange<Points extends Uint8Array | undefined>(
 export async function sumInParts<Args extends { count: number; out?: Output }>(
   run: Run,
   kernel: Kernel<Args>,
-  points: Uint8Array,
-  inputs: (points: Uint8Array, start: number, end: number) => Inputs<Args>,
+  points: Points,
+  inputs: (points: Points, start: number, end: number) => Inputs<Args>,
 ): Promise<Uint8Array> {
   const count = points.length / POINT_BYTES;
   const size = Math.max(MIN_BATCH_TERMS, batchSize(run, count, BATCH_TERMS));

@@ -1,13 +1,14 @@
 // Batches of ristretto255 elements (RFC 9496), 32 bytes each, in constant time.
 // An input that is not a canonical encoding, or is the identity, is PROTOCOL with its index.
+
 import { curveAdd, curveCheck, curveHash, curveHashMultiply, curveMultiply } from '#kernels/curve';
-import { fromHex, type Run, utf8 } from '../../runtime/index.ts';
+import { type Elements, fromHex, type Points, type Run, type Scalars, utf8 } from '../../runtime/index.ts';
 import { countElements, ELEMENT_BYTES, mapBatches, pointRange, range } from './batches.ts';
 import { SCALAR_BYTES } from './scalars.ts';
 
 const MAX_TAG_BYTES = 255;
 
-export function generator(): Uint8Array {
+export function generator(): Elements {
   return fromHex('e2f2ae0a6abc4e71a884a961c500515f58e30b6aa582dd8db6a65945e08d2d76')!;
 }
 
@@ -20,10 +21,10 @@ export async function isElement(run: Run, bytes: Uint8Array): Promise<boolean> {
 /** `scalars` is one key for all the elements, or one scalar for each. `points` takes the elements, decoded. */
 export async function multiply(
   run: Run,
-  elements: Uint8Array,
-  scalars: Uint8Array,
-  points?: Uint8Array,
-): Promise<Uint8Array> {
+  elements: Elements,
+  scalars: Scalars,
+  points?: Points,
+): Promise<Elements> {
   const oneKey = scalars.length === SCALAR_BYTES;
   const count = countElements(elements, oneKey ? undefined : scalars.length / SCALAR_BYTES);
   return mapBatches(run, curveMultiply, count, (start, end) => ({
@@ -35,19 +36,14 @@ export async function multiply(
 }
 
 /** The generator times each scalar. */
-export function multiplyBase(run: Run, scalars: Uint8Array): Promise<Uint8Array> {
+export function multiplyBase(run: Run, scalars: Scalars): Promise<Elements> {
   const base = generator();
   const copies = new Uint8Array(scalars.length);
   for (let at = 0; at < copies.length; at += ELEMENT_BYTES) copies.set(base, at);
   return multiply(run, copies, scalars);
 }
 
-async function combine(
-  run: Run,
-  left: Uint8Array,
-  right: Uint8Array,
-  subtracting: boolean,
-): Promise<Uint8Array> {
+async function combine(run: Run, left: Elements, right: Elements, subtracting: boolean): Promise<Elements> {
   return mapBatches(run, curveAdd, countElements(right, countElements(left)), (start, end) => ({
     left: range(left, start, end),
     right: range(right, start, end),
@@ -55,11 +51,11 @@ async function combine(
   }));
 }
 
-export function add(run: Run, left: Uint8Array, right: Uint8Array): Promise<Uint8Array> {
+export function add(run: Run, left: Elements, right: Elements): Promise<Elements> {
   return combine(run, left, right, false);
 }
 
-export function subtract(run: Run, left: Uint8Array, right: Uint8Array): Promise<Uint8Array> {
+export function subtract(run: Run, left: Elements, right: Elements): Promise<Elements> {
   return combine(run, left, right, true);
 }
 
@@ -68,8 +64,8 @@ async function hashDigests(
   domain: string,
   digests: Uint8Array,
   digestBytes: number,
-  key?: Uint8Array,
-): Promise<Uint8Array> {
+  key?: Scalars,
+): Promise<Elements> {
   const tag = utf8(domain);
   const count = digests.length / digestBytes;
   if (tag.length === 0 || tag.length > MAX_TAG_BYTES) throw new RangeError('A domain has 1 to 255 bytes');
@@ -90,7 +86,7 @@ export function hashToGroup(
   domain: string,
   digests: Uint8Array,
   digestBytes: number,
-): Promise<Uint8Array> {
+): Promise<Elements> {
   return hashDigests(run, domain, digests, digestBytes);
 }
 
@@ -100,7 +96,7 @@ export function hashAndMultiply(
   domain: string,
   digests: Uint8Array,
   digestBytes: number,
-  key: Uint8Array,
-): Promise<Uint8Array> {
+  key: Scalars,
+): Promise<Elements> {
   return hashDigests(run, domain, digests, digestBytes, key);
 }

@@ -1,6 +1,7 @@
 // Scalars: 32 little-endian bytes, below the group's order l = 2^252 + about 2^124.4.
+
 import { curveScalarInvert } from '#kernels/curve';
-import { type Run, randomBytes } from '../../runtime/index.ts';
+import { type Run, randomBytes, type Scalars } from '../../runtime/index.ts';
 import { mapBatches, range } from './batches.ts';
 
 export const SCALAR_BYTES = 32;
@@ -21,14 +22,14 @@ export function isScalar(bytes: Uint8Array): boolean {
 }
 
 /** Uniform below 2^252, which is within 2^-127 of uniform among the non-zero scalars. */
-export function randomScalars(count: number): Uint8Array {
+export function randomScalars(count: number): Scalars {
   const scalars = randomBytes(count * SCALAR_BYTES);
   for (let top = SCALAR_BYTES - 1; top < scalars.length; top += SCALAR_BYTES) scalars[top] &= 0x0f;
   return scalars;
 }
 
 /** None may be zero. */
-export function invertScalars(run: Run, scalars: Uint8Array): Promise<Uint8Array> {
+export function invertScalars(run: Run, scalars: Scalars): Promise<Scalars> {
   return mapBatches(
     run,
     curveScalarInvert,

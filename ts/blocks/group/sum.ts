@@ -1,11 +1,12 @@
 // Weighted sums of ristretto255 elements, for proofs.
+
 import { curveDecode, curveVartimeSum } from '#kernels/curve';
-import type { Run } from '../../runtime/index.ts';
+import type { Elements, Points, Run, Scalars } from '../../runtime/index.ts';
 import { batchSize, callBatch, countElements, pointRange, pointsFor, range, sumInParts } from './batches.ts';
 import { SCALAR_BYTES } from './scalars.ts';
 
 /** The points behind elements that no other kernel has kept. A bad element is PROTOCOL with its index. */
-export async function decode(run: Run, elements: Uint8Array): Promise<Uint8Array> {
+export async function decode(run: Run, elements: Elements): Promise<Points> {
   const count = countElements(elements);
   const points = pointsFor(count);
   await run.each(count, batchSize(run, count), (start, end) => {
@@ -16,7 +17,7 @@ export async function decode(run: Run, elements: Uint8Array): Promise<Uint8Array
 }
 
 /** The sum of each point times its weight. Its time depends on the weights, which must be public. */
-export async function vartimeSum(run: Run, points: Uint8Array, weights: Uint8Array): Promise<Uint8Array> {
+export async function vartimeSum(run: Run, points: Points, weights: Scalars): Promise<Elements> {
   const parts = await sumInParts(run, curveVartimeSum, points, (part, start, end) => ({
     points: part,
     weights: range(weights, start, end),

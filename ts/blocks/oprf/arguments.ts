@@ -1,5 +1,5 @@
 // Checks and packs the arguments of veilset/oprf. Its items are the RFC's inputs, byte for byte.
-import { concatBytes, isBytes, PsiError, type Run, utf8 } from '../../runtime/index.ts';
+import { concatBytes, isBytes, PsiError, type Run, type Scalars, utf8 } from '../../runtime/index.ts';
 import { ELEMENT_BYTES, isScalar } from '../group/index.ts';
 import { describeType, MAX_ITEM_BYTES } from '../keys/index.ts';
 import type { Items } from './items.ts';
@@ -65,7 +65,7 @@ export async function packElements(
 }
 
 /** A copy of the key, wiped with the run. */
-export function copyKey(run: Run, key: unknown): Uint8Array {
+export function copyKey(run: Run, key: unknown): Scalars {
   if (isBytes(key) && isScalar(key)) return run.secret(new Uint8Array(key));
   throw new PsiError(
     'INVALID_INPUT',

@@ -1,8 +1,9 @@
 // Blinding by addition, for RFC 9497's verifiable mode: the client sends H(x) + r G, and takes r K off the
 // answer. Both multiples come from tables, and the outputs are those of `blind` and `finalize`.
 // It needs a public key K that the client may trust (Jarecki, Krawczyk and Xu 2021): see docs/internals/oprf.md.
+
 import { curveOprfAddBlind, curveOprfSubtractBlind, curveTable } from '#kernels/curve';
-import type { Run } from '../../runtime/index.ts';
+import type { Elements, Points, Run, Scalars } from '../../runtime/index.ts';
 import { callBatch, countElements, pointRange, range } from '../group/batches.ts';
 import { ELEMENT_BYTES, generator, randomScalars } from '../group/index.ts';
 import { eachBatch, type Items, OUTPUT_BYTES, outputsFor } from './items.ts';
@@ -11,7 +12,7 @@ import { Tables } from './tables.ts';
 
 const tables = /* @__PURE__ */ new Tables();
 
-function tableOf(run: Run, base: Uint8Array): Promise<Uint8Array> {
+function tableOf(run: Run, base: Elements): Promise<Uint8Array> {
   return tables.get(base, () => curveTable(run, { base }, { mayRunInPlace: true }));
 }
 
@@ -19,8 +20,8 @@ function tableOf(run: Run, base: Uint8Array): Promise<Uint8Array> {
 export async function addBlinds(
   run: Run,
   items: Items,
-  points?: Uint8Array,
-): Promise<{ blinded: Uint8Array; blinds: Uint8Array }> {
+  points?: Points,
+): Promise<{ blinded: Elements; blinds: Scalars }> {
   const fixed = { ...groupTag('verifiable'), generatorTable: await tableOf(run, generator()) };
   const blinds = run.secret(randomScalars(items.count));
   const blinded = new Uint8Array(items.count * ELEMENT_BYTES);
@@ -39,11 +40,11 @@ export async function addBlinds(
 /** The client's outputs. `points` takes the replies, for a proof. A bad reply or public key is PROTOCOL. */
 export async function subtractBlinds(
   run: Run,
-  publicKey: Uint8Array,
+  publicKey: Elements,
   items: Items,
-  blinds: Uint8Array,
-  evaluated: Uint8Array,
-  points?: Uint8Array,
+  blinds: Scalars,
+  evaluated: Elements,
+  points?: Points,
 ): Promise<Uint8Array> {
   countElements(evaluated, items.count);
   const fixed = { keyTable: await tableOf(run, publicKey), width: OUTPUT_BYTES };

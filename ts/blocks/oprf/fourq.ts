@@ -1,6 +1,7 @@
 // An OPRF on the curve FourQ, with its batched proof: see docs/internals/fourq.md. Import it only where it is
 // used, since it brings its own kernels. An element that is not canonical, is off the curve or has a small
 // order is PROTOCOL with its index.
+
 import {
   fourqBlind,
   fourqBlindEvaluate,
@@ -13,7 +14,14 @@ import {
   fourqVartimeSum,
   fourqVerify,
 } from '#kernels/fourq';
-import { PsiError, type Run, randomBytes } from '../../runtime/index.ts';
+import {
+  type Elements,
+  type Points,
+  PsiError,
+  type Run,
+  randomBytes,
+  type Scalars,
+} from '../../runtime/index.ts';
 import {
   batchSize,
   callBatch,
@@ -39,20 +47,20 @@ const IN_PLACE = { mayRunInPlace: true };
 const tables = /* @__PURE__ */ new Tables();
 
 /** Of a public key, or else of the generator. */
-function tableOf(run: Run, publicKey?: Uint8Array): Promise<Uint8Array> {
+function tableOf(run: Run, publicKey?: Elements): Promise<Uint8Array> {
   return tables.get(publicKey ?? new Uint8Array(), () =>
     fourqTable(run, publicKey ? { publicKey } : {}, IN_PLACE),
   );
 }
 
-export async function publicKey(run: Run, key: Uint8Array): Promise<Uint8Array> {
+export async function publicKey(run: Run, key: Scalars): Promise<Elements> {
   return (await fourqPublicKey(run, { key }, IN_PLACE)).publicKey;
 }
 
 /** The key holder's own outputs, each cut to its first `width` bytes. */
 export async function evaluate(
   run: Run,
-  key: Uint8Array,
+  key: Scalars,
   items: Items,
   width: number = OUTPUT_BYTES,
 ): Promise<Uint8Array> {
@@ -78,8 +86,8 @@ export interface Blinds {
 export async function blind(
   run: Run,
   items: Items,
-  points?: Uint8Array,
-): Promise<{ blinded: Uint8Array; blinds: Blinds }> {
+  points?: Points,
+): Promise<{ blinded: Elements; blinds: Blinds }> {
   const generatorTable = await tableOf(run);
   const random = run.secret(randomBytes(items.count * RANDOM_BYTES));
   const digests = run.secret(new Uint8Array(items.count * DIGEST_BYTES));
@@ -110,10 +118,10 @@ function blindsOf(
 /** `points` takes the requests, for a proof. */
 export async function blindEvaluate(
   run: Run,
-  key: Uint8Array,
-  blinded: Uint8Array,
-  points?: Uint8Array,
-): Promise<Uint8Array> {
+  key: Scalars,
+  blinded: Elements,
+  points?: Points,
+): Promise<Elements> {
   return mapBatches(
     run,
     fourqBlindEvaluate,
@@ -126,10 +134,10 @@ export async function blindEvaluate(
 /** The client's outputs. `points` takes the replies, for a proof. A bad public key is PROTOCOL. */
 export async function finalize(
   run: Run,
-  publicKey: Uint8Array,
+  publicKey: Elements,
   blinds: Blinds,
-  evaluated: Uint8Array,
-  points?: Uint8Array,
+  evaluated: Elements,
+  points?: Points,
 ): Promise<Uint8Array> {
   const count = countElements(evaluated, blinds.digests.length / DIGEST_BYTES);
   const fixed = { publicKey, keyTable: await tableOf(run, publicKey), width: OUTPUT_BYTES };
@@ -149,9 +157,9 @@ export async function finalize(
 /** The hash of a whole batch, from which its weights come. */
 async function seedOf(
   run: Run,
-  publicKey: Uint8Array,
-  blinded: Uint8Array,
-  evaluated: Uint8Array,
+  publicKey: Elements,
+  blinded: Elements,
+  evaluated: Elements,
 ): Promise<Uint8Array> {
   const count = countElements(evaluated, countElements(blinded));
   if (count === 0) throw new RangeError('A proof covers at least one element');
@@ -159,17 +167,17 @@ async function seedOf(
   return (await fourqProofSeed(run, { elements, count }, { mayRunInPlace: count <= KEY_BATCH_ITEMS })).seed;
 }
 
-function weightedParts(run: Run, seed: Uint8Array, points: Uint8Array): Promise<Uint8Array> {
+function weightedParts(run: Run, seed: Uint8Array, points: Points): Promise<Uint8Array> {
   return sumInParts(run, fourqVartimeSum, points, (part, first) => ({ points: part, seed, first }));
 }
 
 /** `points` are the requests, as `blindEvaluate` kept them. */
 export async function prove(
   run: Run,
-  key: Uint8Array,
-  blinded: Uint8Array,
-  evaluated: Uint8Array,
-  points: Uint8Array,
+  key: Scalars,
+  blinded: Elements,
+  evaluated: Elements,
+  points: Points,
 ): Promise<Uint8Array> {
   const seed = await seedOf(run, await publicKey(run, key), blinded, evaluated);
   const requestParts = await weightedParts(run, seed, points);
@@ -186,11 +194,11 @@ export async function prove(
 /** `points` are those that `blind` and `finalize` kept. A malformed proof never verifies. */
 export async function verify(
   run: Run,
-  publicKey: Uint8Array,
-  blinded: Uint8Array,
-  evaluated: Uint8Array,
+  publicKey: Elements,
+  blinded: Elements,
+  evaluated: Elements,
   proof: Uint8Array,
-  points: readonly [blinded: Uint8Array, evaluated: Uint8Array],
+  points: readonly [blinded: Points, evaluated: Points],
 ): Promise<boolean> {
   if (proof.length !== PROOF_BYTES) return false;
   // Building the table tests the key's order.

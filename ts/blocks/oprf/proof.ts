@@ -1,7 +1,15 @@
 // The batched proof that one key took the generator to the public key, and each blinded element to
 // its evaluation. Names follow RFC 9497, section 2.2.
+
 import { curveProofChallenge, curveProofResponse, curveProofWeights } from '#kernels/curve';
-import { concatBytes, equalBytes, type Run } from '../../runtime/index.ts';
+import {
+  concatBytes,
+  type Elements,
+  equalBytes,
+  type Points,
+  type Run,
+  type Scalars,
+} from '../../runtime/index.ts';
 import { countElements, mapBatches, range } from '../group/batches.ts';
 import {
   add,
@@ -23,7 +31,7 @@ export const MAX_PROOF_ELEMENTS = 65_535;
 const BATCH_WEIGHTS = 8192;
 
 /** The scalars d_i of ComputeComposites. */
-async function weights(run: Run, B: Uint8Array, C: Uint8Array, D: Uint8Array): Promise<Uint8Array> {
+async function weights(run: Run, B: Elements, C: Elements, D: Elements): Promise<Scalars> {
   const count = countElements(D, countElements(C));
   if (count === 0 || count > MAX_PROOF_ELEMENTS) throw new RangeError('A proof covers 1 to 65,535 elements');
   return mapBatches(
@@ -40,17 +48,17 @@ async function weights(run: Run, B: Uint8Array, C: Uint8Array, D: Uint8Array): P
   );
 }
 
-async function challenge(run: Run, elements: Uint8Array[]): Promise<Uint8Array> {
+async function challenge(run: Run, elements: Uint8Array[]): Promise<Scalars> {
   return (await curveProofChallenge(run, { elements }, { mayRunInPlace: true })).out;
 }
 
 /** GenerateProof. `points` are the requests, if `blindEvaluate` kept them. */
 export async function prove(
   run: Run,
-  key: Uint8Array,
-  blinded: Uint8Array,
-  evaluated: Uint8Array,
-  points?: Uint8Array,
+  key: Scalars,
+  blinded: Elements,
+  evaluated: Elements,
+  points?: Points,
 ): Promise<Uint8Array> {
   const B = await publicKey(run, key);
   const d = await weights(run, B, blinded, evaluated);
@@ -65,11 +73,11 @@ export async function prove(
 /** VerifyProof. A malformed proof or public key never verifies. `points` are both lists, if they were kept. */
 export async function verify(
   run: Run,
-  B: Uint8Array,
-  blinded: Uint8Array,
-  evaluated: Uint8Array,
+  B: Elements,
+  blinded: Elements,
+  evaluated: Elements,
   proof: Uint8Array,
-  points?: readonly [blinded: Uint8Array, evaluated: Uint8Array],
+  points?: readonly [blinded: Points, evaluated: Points],
 ): Promise<boolean> {
   const c = proof.subarray(0, SCALAR_BYTES);
   const s = proof.subarray(SCALAR_BYTES);

@@ -1,7 +1,8 @@
 // The OPRF of RFC 9497 (section 3.3), suite ristretto255-SHA512, on packed batches.
 // An item over 65,535 bytes counts as FF 00 and its SHA-512.
+
 import { curveOprfBlind, curveOprfEvaluate, curveOprfFinalize } from '#kernels/curve';
-import { type Run, utf8 } from '../../runtime/index.ts';
+import { type Elements, type Points, type Run, type Scalars, utf8 } from '../../runtime/index.ts';
 import { callBatch, countElements, range } from '../group/batches.ts';
 import { ELEMENT_BYTES, multiply, multiplyBase, randomScalars, SCALAR_BYTES } from '../group/index.ts';
 import { eachBatch, type Items, OUTPUT_BYTES, outputsFor } from './items.ts';
@@ -14,11 +15,11 @@ export function groupTag(mode: Mode): { tag: Uint8Array; tagBytes: number } {
   return { tag, tagBytes: tag.length };
 }
 
-export function generateKey(): Uint8Array {
+export function generateKey(): Scalars {
   return randomScalars(1);
 }
 
-export function publicKey(run: Run, key: Uint8Array): Promise<Uint8Array> {
+export function publicKey(run: Run, key: Scalars): Promise<Elements> {
   return multiplyBase(run, key);
 }
 
@@ -26,7 +27,7 @@ export function publicKey(run: Run, key: Uint8Array): Promise<Uint8Array> {
 export async function evaluate(
   run: Run,
   mode: Mode,
-  key: Uint8Array,
+  key: Scalars,
   items: Items,
   outputBytes: number = OUTPUT_BYTES,
 ): Promise<Uint8Array> {
@@ -49,7 +50,7 @@ export async function blind(
   run: Run,
   mode: Mode,
   items: Items,
-): Promise<{ blinded: Uint8Array; blinds: Uint8Array }> {
+): Promise<{ blinded: Elements; blinds: Scalars }> {
   const tag = groupTag(mode);
   const blinds = run.secret(randomScalars(items.count));
   const blinded = new Uint8Array(items.count * ELEMENT_BYTES);
@@ -66,12 +67,7 @@ export async function blind(
 }
 
 /** `points` takes the requests, for a proof. */
-export function blindEvaluate(
-  run: Run,
-  key: Uint8Array,
-  blinded: Uint8Array,
-  points?: Uint8Array,
-): Promise<Uint8Array> {
+export function blindEvaluate(run: Run, key: Scalars, blinded: Elements, points?: Points): Promise<Elements> {
   return multiply(run, blinded, key, points);
 }
 
@@ -79,8 +75,8 @@ export function blindEvaluate(
 export async function finalize(
   run: Run,
   items: Items,
-  blinds: Uint8Array,
-  evaluated: Uint8Array,
+  blinds: Scalars,
+  evaluated: Elements,
   outputBytes: number = OUTPUT_BYTES,
 ): Promise<Uint8Array> {
   countElements(evaluated, items.count);

@@ -1,5 +1,5 @@
 // Tables of the multiples of a base for blinds. They are public, take 100 KB, and cost about 25 items' work.
-import { type Failure, PsiError, toHex } from '../../runtime/index.ts';
+import { type Elements, type Failure, PsiError, toHex } from '../../runtime/index.ts';
 
 /** The generator's, and those of the last few senders. */
 const KEPT_TABLES = 5;
@@ -9,7 +9,7 @@ export class Tables {
 
   /** @throws PROTOCOL if `build` refuses the base, which is then a sender's public key. */
   async get(
-    base: Uint8Array,
+    base: Elements,
     build: () => Promise<{ ok: true; table: Uint8Array } | Failure>,
   ): Promise<Uint8Array> {
     const name = toHex(base);

@@ -1,7 +1,16 @@
 // The client's online step of Resende and Aranha 2018, Figure 2, in the manner of RFC 9497's verifiable mode.
+
 import { ELEMENT_BYTES, pointsFor } from '../../blocks/group/index.ts';
 import { OUTPUT_BYTES } from '../../blocks/oprf/index.ts';
-import { concatBytes, type Deferred, deferred, Pipeline, PsiError, type Run } from '../../runtime/index.ts';
+import {
+  concatBytes,
+  type Deferred,
+  deferred,
+  type Ids,
+  Pipeline,
+  PsiError,
+  type Run,
+} from '../../runtime/index.ts';
 import { expect, type Role, send } from '../../wire/index.ts';
 import { Blinded, CHUNK_ITEMS, Evaluated, PROOF_ITEMS, Proof } from '../protocol.ts';
 import { ID_BYTES } from '../set/records.ts';
@@ -23,7 +32,7 @@ interface AnsweredChunk extends SentChunk {
 export class OprfClient {
   /** Both are whole, and proved if that was asked for, once `finished` has resolved. */
   readonly outputs: Uint8Array;
-  readonly ids: Uint8Array;
+  readonly ids: Ids;
   /** By the position of their first item, until they have been answered. */
   readonly #chunks = new Map<number, Deferred<SentChunk>>();
   readonly #working: Pipeline<unknown>;

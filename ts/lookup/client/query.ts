@@ -1,5 +1,5 @@
 // The calls of one query, in order: evaluate, and then retrieve unless the client holds the current table.
-import { PsiError, type Run } from '../../runtime/index.ts';
+import { type Ids, PsiError, type Run } from '../../runtime/index.ts';
 import { expect, protocolError, type Role, send } from '../../wire/index.ts';
 import { METHODS } from '../methods/index.ts';
 import type { Call, HeldTable, Matcher } from '../methods/method.ts';
@@ -118,7 +118,7 @@ export class LookupQuery {
   }
 
   /** The ids stay valid while the key does, so a table that has changed costs no second evaluation. */
-  async #retrieveAll(exchange: Exchange, ids: Uint8Array): Promise<Matcher> {
+  async #retrieveAll(exchange: Exchange, ids: Ids): Promise<Matcher> {
     const { policy, carrier } = this.#context;
     const { download } = exchange;
     for (let retries = 0; retries <= MAX_RETRIES; retries++) {

@@ -4,8 +4,9 @@
  *
  * An id is the first 16 bytes of an item's OPRF output, unless the method makes its own.
  */
+
 import type { KeyBatch } from '../../blocks/keys/index.ts';
-import type { Run } from '../../runtime/index.ts';
+import type { Ids, Run } from '../../runtime/index.ts';
 import type { Role } from '../../wire/index.ts';
 import type { History } from '../set/history.ts';
 import type { Change, Records } from '../set/records.ts';
@@ -185,7 +186,7 @@ export interface Query {
   /** The public size of the query, padding included. The `items` of its calls add up to no more. */
   readonly items: number;
   /** Distinct ids, back to back: `items` of them, or without an OPRF only the real ones. */
-  readonly ids: Uint8Array;
+  readonly ids: Ids;
   /** Refuse with `LIMIT`, before the download, an answer longer than this. */
   readonly maxDownloadBytes: number;
   /** Split the work into calls whose request and answer each stay within this, as far as that can be done. */
@@ -209,7 +210,7 @@ export type Matcher = () => Promise<Hits>;
 /** A whole table that the client already has. While it is current, a query is the OPRF alone. */
 export interface HeldTable {
   readonly version: string;
-  match(ids: Uint8Array): Promise<Hits>;
+  match(ids: Ids): Promise<Hits>;
 }
 
 export interface Estimate {

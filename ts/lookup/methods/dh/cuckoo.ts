@@ -1,6 +1,7 @@
 // The client's cuckoo filter: one table a part, kept outside Wasm and replaced whole when it changes.
+
 import { cuckooLocate, cuckooPatch } from '#kernels/filter';
-import { concatBytes, type Run, viewOf } from '../../../runtime/index.ts';
+import { concatBytes, type Ids, type Run, viewOf } from '../../../runtime/index.ts';
 import { protocolError, type ValueOf } from '../../../wire/index.ts';
 import { ID_BYTES, prefixAt } from '../../set/records.ts';
 import type { Hits } from '../method.ts';
@@ -82,7 +83,7 @@ export async function patch(
   throw protocolError('a part of its filter is malformed');
 }
 
-export function partOf(ids: Uint8Array, position: number, bits: number): number {
+export function partOf(ids: Ids, position: number, bits: number): number {
   return Math.floor(prefixAt(ids, position * ID_BYTES) / 2 ** (32 - bits));
 }
 
@@ -102,7 +103,7 @@ export async function lookUp(
   run: Run,
   shape: Shape,
   tables: ReadonlyMap<number, Cuckoo>,
-  ids: Uint8Array,
+  ids: Ids,
 ): Promise<Hits> {
   const cell = cellBytes(shape);
   const printBytes = cell - shape.sealedBytes;

@@ -1,4 +1,5 @@
 // The receiver of Chen, Laine and Rindal (2017), Figure 4.
+
 import { binCapacity, NONE } from '../../../blocks/bins/index.ts';
 import {
   createRing,
@@ -8,7 +9,7 @@ import {
   resultBytes,
   SecretKey,
 } from '../../../blocks/fhe/index.ts';
-import { equalBytes, type Run, viewOf } from '../../../runtime/index.ts';
+import { equalBytes, type Ids, type Run, viewOf } from '../../../runtime/index.ts';
 import { protocolError, type Role, send } from '../../../wire/index.ts';
 import { ID_BYTES } from '../../set/records.ts';
 import { callsOf, checkTraffic, type Evaluation } from '../calls.ts';
@@ -28,13 +29,7 @@ interface Exchange {
 }
 
 /** Step 5, for items `start` to `end`. For each bundle, `asked` gets the position in the query of each bin's item, or NONE. */
-async function* ask(
-  exchange: Exchange,
-  ids: Uint8Array,
-  start: number,
-  end: number,
-  asked: Uint32Array[],
-): Role {
+async function* ask(exchange: Exchange, ids: Ids, start: number, end: number, asked: Uint32Array[]): Role {
   const { run, plan, seed, ring, key, placement } = exchange;
   const [bins, span] = [binsOf(plan), spanOf(plan)];
   const capacity = binCapacity(bins);

@@ -1,4 +1,5 @@
 // The receiver of Chen, Laine and Rindal (2017), Figure 4, behind an OPRF and with match tags.
+
 import { fheMatch } from '#kernels/fhe';
 import {
   createRing,
@@ -10,7 +11,7 @@ import {
   SecretKey,
   TAG_DIGEST_BYTES,
 } from '../../../blocks/fhe/index.ts';
-import { concatBytes, handled, type Run } from '../../../runtime/index.ts';
+import { concatBytes, handled, type Ids, type Run } from '../../../runtime/index.ts';
 import { protocolError, type Role, send } from '../../../wire/index.ts';
 import { ID_BYTES } from '../../set/records.ts';
 import { callsOf, checkTraffic, type Evaluation } from '../calls.ts';
@@ -51,11 +52,7 @@ interface Exchange {
 }
 
 /** Cuckoo-hashes the items of one evaluation, and batches the bins into slots. */
-async function hashToBundles(
-  { run, plan, placement }: Exchange,
-  ids: Uint8Array,
-  first: number,
-): Promise<Bundle[]> {
+async function hashToBundles({ run, plan, placement }: Exchange, ids: Ids, first: number): Promise<Bundle[]> {
   const { degree } = plan.fhe;
   const count = ids.length / ID_BYTES;
   const digests = await digestIds(run, ids);
@@ -71,7 +68,7 @@ async function hashToBundles(
 }
 
 /** Sends the bundles of items `start` to `end`, and adds them to `asked`. */
-async function* ask(exchange: Exchange, ids: Uint8Array, start: number, end: number, asked: Bundle[]): Role {
+async function* ask(exchange: Exchange, ids: Ids, start: number, end: number, asked: Bundle[]): Role {
   const { run, plan, ring, key } = exchange;
   const capacity = capacityOf(plan);
   for (let first = start; first < end; first += capacity) {

@@ -24,7 +24,7 @@ export async function ask(run: Run, shape: Shape, places: Uint8Array): Promise<A
   const seed = randomBytes(SEED_BYTES);
   const count = places.length / PLACE_BYTES;
   const queries = new Uint8Array(count * QUERY_BYTES);
-  const brief = count <= 2;
+  const mayRunInPlace = count <= 2;
   const encrypt = (first: number, end: number): Promise<unknown> =>
     pirQueries(
       run,
@@ -37,10 +37,10 @@ export async function ask(run: Run, shape: Shape, places: Uint8Array): Promise<A
         places: places.subarray(first * PLACE_BYTES, end * PLACE_BYTES),
         queries: queries.subarray(first * QUERY_BYTES, end * QUERY_BYTES),
       },
-      { brief },
+      { mayRunInPlace },
     );
   const [{ keys }] = await Promise.all([
-    pirKeys(run, { secret, seed, fanOut: shape.fanOut }, { brief }),
+    pirKeys(run, { secret, seed, fanOut: shape.fanOut }, { mayRunInPlace }),
     run.each(count, BATCH, encrypt),
   ]);
 
@@ -56,7 +56,7 @@ export async function ask(run: Run, shape: Shape, places: Uint8Array): Promise<A
           answers: answers.subarray(start * ANSWER_BYTES, end * ANSWER_BYTES),
           pages: pages.subarray(start * PAGE_BYTES, end * PAGE_BYTES),
         },
-        { brief },
+        { mayRunInPlace },
       ),
     );
     run.wipe(secret);

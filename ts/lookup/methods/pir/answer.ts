@@ -75,7 +75,11 @@ export abstract class AnsweringTable implements Table {
     const stash = (await this.stash(run)).filter((entry) =>
       parts.includes(rangeOf(entry, 0, 2 ** plan.prefixBits)),
     );
-    const { check } = await pirStashCheck(run, { layout: plan, stash, count: stash.length }, { brief: true });
+    const { check } = await pirStashCheck(
+      run,
+      { layout: plan, stash, count: stash.length },
+      { mayRunInPlace: true },
+    );
     yield* send(Stash, concatBytes([check, ...stash]));
   }
 }

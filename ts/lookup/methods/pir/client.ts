@@ -65,7 +65,7 @@ async function fetch(
   const ids = run.secret(
     concatBytes(positions.map((at) => query.ids.subarray(at * ID_BYTES, (at + 1) * ID_BYTES))),
   );
-  const { places } = await pirLocate(run, { layout: plan, ids, count: items }, { brief: true });
+  const { places } = await pirLocate(run, { layout: plan, ids, count: items }, { mayRunInPlace: true });
   const { request, open } = await ask(run, plan.shape, places);
   async function* sendRequest(): Role {
     yield* send(Keys, request.keys);
@@ -88,7 +88,7 @@ async function search(run: Run, layout: Plan, fetched: Fetched): Promise<Hits | 
   const stash = fetched.stash.subarray(CHECK_BYTES);
   const stashed = stash.length / stashEntryBytes(layout);
   if (!Number.isInteger(stashed)) return undefined;
-  const options = { brief: positions.length <= PASS_QUERIES };
+  const options = { mayRunInPlace: positions.length <= PASS_QUERIES };
   const { check } = await pirStashCheck(run, { layout, stash, count: stashed }, options);
   const result = await pirSearch(
     run,

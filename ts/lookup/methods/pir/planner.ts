@@ -1,5 +1,5 @@
 // Sizes a table, so that nearly all records find room and little of it is empty.
-import { search } from '../../../blocks/search.ts';
+import { search } from '../../../blocks/loop.ts';
 import { PsiError } from '../../../runtime/index.ts';
 import type { Tuning } from '../method.ts';
 import {

@@ -15,7 +15,8 @@ export default defineConfig({
   reporter: 'list',
   use: { launchOptions: chromiumOptions() },
   projects: [
-    { name: 'chromium', testMatch: 'browser/*.spec.ts' },
+    { name: 'chromium', testMatch: 'browser/*.spec.ts', grepInvert: /@thorough/ },
+    { name: 'pages', testMatch: 'browser/*.spec.ts', grep: /@thorough/ },
     { name: 'firefox', testMatch: inAnyEngine },
     { name: 'webkit', testMatch: inAnyEngine },
     { name: 'packaging', testMatch: 'packaging/*.spec.ts' },

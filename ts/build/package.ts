@@ -5,6 +5,7 @@ import { type InputOptions, type OutputOptions, rolldown } from 'rolldown';
 import { writeDeclarations } from './declarations.ts';
 import { embedKernels, embedWorkers } from './embed.ts';
 import { noticesFor } from './notices.ts';
+import { buildPages } from './pages.ts';
 import { root, update } from './paths.ts';
 import { wasmFilesPlugin } from './wasm-files-plugin.ts';
 
@@ -92,7 +93,7 @@ await bundle('node', { ...IN_NODE, cli: 'cli/main.ts' });
 await bundle('require', IN_NODE);
 chmodSync(join(dist, 'node/cli.js'), 0o755);
 writeDeclarations(dist, Object.values(IN_NODE));
-update(
-  join(dist, 'NOTICES.txt'),
-  noticesFor([...bundled, join(root, 'node_modules/node-seal/package.json')]),
-);
+const inPages = await buildPages(join(dist, 'pages'));
+const notices = noticesFor([...bundled, ...inPages, join(root, 'node_modules/node-seal/package.json')]);
+// The pages' folder may be copied to a static host by itself.
+for (const folder of [dist, join(dist, 'pages')]) update(join(folder, 'NOTICES.txt'), notices);

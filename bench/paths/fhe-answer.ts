@@ -13,17 +13,18 @@ import type { HotPath, Prepared } from './hot-path.ts';
 
 const ITEMS = 1024;
 
-/** Transforms of one row: the sender's of each plaintext, and both sides' of each ciphertext. */
-function transformsOf({ plan, groups }: FheTable): number {
+/** A term's four dot products and additions are as many instructions as a butterfly. */
+function butterfliesOf({ plan, groups }: FheTable): number {
   const { fhe } = plan;
-  const eachResult = termCount(fhe) + 2 * fhe.widths.length + 1;
-  return fhe.primes.length * (groups * partsOf(plan) * eachResult + 2 * powerCount(fhe));
+  const results = groups * partsOf(plan);
+  const transforms = results * (2 * fhe.widths.length + 1) + 2 * powerCount(fhe);
+  return (
+    fhe.primes.length * fhe.degree * ((transforms * Math.log2(fhe.degree)) / 2 + results * termCount(fhe))
+  );
 }
 
-/** Each term is also multiplied into two components, which counts as two more butterflies a residue. */
 async function floorMs(run: Run, table: FheTable): Promise<number> {
-  const { degree } = table.plan.fhe;
-  const butterflies = transformsOf(table) * degree * (Math.log2(degree) / 2 + 2);
+  const butterflies = butterfliesOf(table);
   const timed = 1 << 25;
   const { ms } = await fastest(5, () => fheRepeatButterflies(run, { count: timed }));
   return (ms * butterflies) / timed;
@@ -58,7 +59,7 @@ export const path: HotPath = {
   title: 'FHE answer: 1,024 items among 2^20, with SEAL and without the OPRF',
   unit: 'a query',
   floor:
-    'For each prime, a transform of every plaintext and ciphertext, and two products a coefficient, all at the cost of a butterfly in registers.',
+    'For each prime, the transforms of every ciphertext, and two products for each precomputed coefficient, at the cost of butterflies in registers. Reading 173 MB, and BLAKE2 for the seeds, are not counted.',
   async prepare(run): Promise<Prepared> {
     const records = randomRecords(2 ** 20);
     const table = (await fheSender.build(run, { records, version: '' }, TUNING)) as FheTable;

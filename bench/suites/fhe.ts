@@ -3,6 +3,7 @@ import {
   encodePowers,
   evaluate,
   powerCount,
+  precompute,
   SecretKey,
   unpackFresh,
 } from '../../ts/blocks/fhe/index.ts';
@@ -67,6 +68,7 @@ function evaluatorRow(table: FheTable): Promise<Row> {
     const powers = await unpackFresh(run, ring, query, powerCount(ring));
     const [region, polynomial] = [run.share(powers), table.save().at(-1)!];
     const peer = new SealEvaluator(await loadSeal(), ring, powers, polynomial);
+    await precompute(run, ring, polynomial);
     const ours = await fastest(5, () => evaluate(run, ring, region, polynomial));
     const theirs = await fastest(5, () => peer.evaluate());
     check(equalBytes(ours.result, bytesOf(theirs.result)), 'the evaluators differ');
@@ -78,7 +80,7 @@ function evaluatorRow(table: FheTable): Promise<Row> {
 export const suite: Suite = {
   title: 'Lookup among 2^20 items by `fhe`',
   method:
-    "One process is both sender and client, over an in-memory channel, and memory is its peak resident size. Traffic is that of a first query, with the handshake and the OPRF. Times are the fastest of 18, with one thread and two taking turns. The OPRF is run over the set once, and its outputs serve each `querySize` and `dh`. SEAL's evaluator is given its plaintexts already transformed, while ours transforms them as it goes; their results are compared bit for bit.",
+    'One process is both sender and client, over an in-memory channel, and memory is its peak resident size. Traffic is that of a first query, with the handshake and the OPRF. Times are the fastest of 18, with one thread and two taking turns. The OPRF is run over the set once, and its outputs serve each `querySize` and `dh`. Both evaluators are given their plaintexts already transformed, and their results are compared bit for bit.',
 
   async run(context) {
     const { quick, report } = context;
@@ -86,7 +88,7 @@ export const suite: Suite = {
       Sender.create(addresses(quick ? 2 ** 12 : 2 ** 20), { method: 'fhe' }),
     );
     const sender = prepared.result;
-    report(bytesRow('Traffic for 1,024 items', (await timeQuery(sender, QUERY)).bytes, 2.5e6));
+    report(bytesRow('Traffic for 1,024 items', (await timeQuery(sender, QUERY, 3)).bytes, 2.5e6));
     const memory = peakRssBytes();
     for (const [querySize, most] of [
       [5535, 4.8e6],
@@ -97,7 +99,7 @@ export const suite: Suite = {
       report(bytesRow(name, (await timeQuery(tuned, querySize)).bytes, most));
       await tuned.close();
     }
-    report(bytesRow('Memory, preparing and answering', memory, 400e6));
+    report(bytesRow('Memory, preparing and answering from precomputed transforms', memory, 550e6));
     report(await preparingRow(sender, prepared.cpuMs));
     report(await updateRow(sender, prepared.ms));
     await withSetPath(async (path) => {

@@ -89,7 +89,7 @@ async function compare(folder: string, { quick, report }: Context): Promise<void
   const path = (name: string): string => join(folder, `fhe-${size}-${name}.set`);
   const old = await prepared(first, path('first'), size);
   const senders = {
-    ristretto255: await prepared(today, path('ristretto255'), size),
+    ristretto255: await today.loadSender(path('first')),
     fourq: await prepared(today, path('fourq'), size, { suite: 'fourq' }),
   };
   first.configure({ threads: 0 });
@@ -135,6 +135,7 @@ export const suite: Suite = {
   title: '`fhe` beside the first release: 1,024 items among 2^20',
   method:
     "One thread does both sides' work, through the public API over an in-memory channel. The releases take turns, and the fastest of 20 queries counts, so the table's transforms are precomputed. " +
+    'With `ristretto255`, both load the set that the first release saved. ' +
     "The sender's evaluation runs from the last of the client's ciphertexts to the last of its own: unpacking, evaluating and packing. " +
     'To keep the prepared sets, name a folder in `VEILSET_BENCH_SETS`. Memory is in [the `fhe` suite](fhe.md).',
   long: true,

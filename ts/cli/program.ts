@@ -1,6 +1,14 @@
 import { Command, CommanderError } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
-import { configure, deferred, ignore, onAbort, PsiError, within } from '../runtime/index.ts';
+import {
+  configure,
+  deferred,
+  ignore,
+  MAX_PRECOMPUTE_BYTES,
+  onAbort,
+  PsiError,
+  within,
+} from '../runtime/index.ts';
 import { inspect } from './commands/inspect.ts';
 import { pair } from './commands/pair.ts';
 import { prepare } from './commands/prepare.ts';
@@ -39,7 +47,12 @@ async function execute(
   surroundings: Surroundings,
 ): Promise<number> {
   const { signal, env } = surroundings;
-  const flags = command.opts<{ quiet?: boolean; threads?: number; proxy?: string }>();
+  const flags = command.opts<{
+    quiet?: boolean;
+    threads?: number;
+    precomputeBytes?: number;
+    proxy?: string;
+  }>();
   const reporter = new Reporter(surroundings, flags.quiet === true, (message) => withFlags(message, command));
   const releases: (() => unknown)[] = [];
   const stopped = deferred();
@@ -66,6 +79,7 @@ async function execute(
   const run = async (): Promise<number> => {
     try {
       if (flags.threads !== undefined) configure({ threads: flags.threads });
+      if (flags.precomputeBytes !== undefined) configure({ precomputeBytes: flags.precomputeBytes });
       if (flags.proxy !== undefined) configure({ proxy: flags.proxy });
       await spec.run(command.processedArgs, flags as never, context);
       // Work that was done before it noticed the signal must still stop the script around it.
@@ -112,6 +126,10 @@ export function createProgram({ stdout, stderr }: Pick<Surroundings, 'stdout' | 
       .optionsGroup('Options:')
       .option('--threads <n>', 'default: all cores', integer(0, 256))
       .option('-q, --quiet', 'show no progress and no summary');
+    if (name === 'serve') {
+      const use = 'memory that makes answers by fhe quicker; default: 2^28';
+      command.option('--precompute-bytes <n>', use, integer(0, MAX_PRECOMPUTE_BYTES));
+    }
     if (DIALING.includes(name)) {
       command.option('--proxy <url>', 'connect through this HTTP proxy, or "env" to follow HTTPS_PROXY');
     }

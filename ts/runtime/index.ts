@@ -8,7 +8,7 @@ export { forgetPrecomputed } from './pool.ts';
 export * from './promises.ts';
 export { Region } from './region.ts';
 export { type Run, withRun } from './run.ts';
-export { configure, precomputeBytes, threadCount } from './settings.ts';
+export { configure, MAX_PRECOMPUTE_BYTES, precomputeBytes, threadCount } from './settings.ts';
 export { loadSodium, type Sodium, wipingCopies } from './sodium.ts';
 export type * from './types.ts';
 export { startWorker, type Thread, type WorkerProgram } from './worker.ts';

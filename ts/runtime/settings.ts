@@ -21,7 +21,7 @@ export interface Settings {
 const MAX_THREADS = 256;
 const PRECOMPUTE_BYTES = 256 << 20;
 /** Wasm memory ends at 4 GiB, and runs need the rest. */
-const MAX_PRECOMPUTE_BYTES = 3 * 2 ** 30;
+export const MAX_PRECOMPUTE_BYTES: number = 3 * 2 ** 30;
 
 let settings: Readonly<Settings> = {};
 

@@ -1,6 +1,6 @@
 import { termCount } from '../../ts/blocks/fhe/index.ts';
 import { fheRepeatProducts } from '../../ts/generated/kernels/probes.ts';
-import { binsOf, type Plan, partsOf } from '../../ts/lookup/methods/fhe/plan.ts';
+import { binsOf, type FhePlan, partsOf } from '../../ts/lookup/methods/fhe/plan.ts';
 import { planLookup } from '../../ts/lookup/methods/fhe/planner.ts';
 import { buildTable } from '../../ts/lookup/methods/fhe/table.ts';
 import type { Run } from '../../ts/runtime/index.ts';
@@ -13,7 +13,7 @@ const SHRINK = 8;
 const ITEMS = 2 ** 20 / SHRINK;
 
 /** For each of an item's three entries: n / 2 for the roots, n for the derivative, 3n for Horner, n a part. */
-async function floorMs(run: Run, plan: Plan): Promise<number> {
+async function floorMs(run: Run, plan: FhePlan): Promise<number> {
   const load = (3 * ITEMS) / binsOf(plan);
   const points = load / Math.ceil(load / termCount(plan.fhe));
   const products = 3 * points * (4.5 + partsOf(plan));

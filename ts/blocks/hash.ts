@@ -35,7 +35,7 @@ export async function hashRows(
   return hashes;
 }
 
-/** The message is not empty. */
+/** Hashes one message, which must not be empty. */
 export function hashMessage(run: Run, key: Uint8Array, message: Uint8Array): Promise<Uint8Array> {
   return hashRows(run, key, message, message.length);
 }

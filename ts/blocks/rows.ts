@@ -17,7 +17,7 @@ export async function xorBytes(run: Run, a: Uint8Array, b: Uint8Array): Promise<
 export const invert = (run: Run, bits: Uint8Array): Promise<Uint8Array> =>
   xorBytes(run, bits, new Uint8Array(bits.length).fill(0xff));
 
-/** For secrets that have no further use. */
+/** As `xorBytes`, for two secrets that have no further use: it wipes both. */
 export async function xorAndWipe(run: Run, a: Uint8Array, b: Uint8Array): Promise<Uint8Array> {
   try {
     return await xorBytes(run, a, b);

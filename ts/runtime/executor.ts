@@ -1,4 +1,4 @@
-// What a thread does with one task: copy in, call a kernel, copy out, wipe. It decides nothing.
+// What a thread does with one task: copy in, call a kernel, copy out, wipe. The main thread has chosen every address.
 import { INITIAL_PAGES, PAGE_BYTES, STACK_BYTES, STACK_GUARD_BYTES } from './layout.ts';
 
 export interface Span {
@@ -51,7 +51,7 @@ export function importsFor(memory: WebAssembly.Memory): WebAssembly.Imports {
 
 class Executor {
   #memory: WebAssembly.Memory | undefined;
-  /** A module's code comes once, and is kept in case it fails to instantiate. */
+  /** A lane sends each module's code only once. It is kept, so that a failed instantiation can be tried again. */
   readonly #code = new Map<string, WebAssembly.Module>();
   readonly #instances = new Map<string, WebAssembly.Exports>();
 
@@ -86,7 +86,7 @@ class Executor {
     }
   }
 
-  /** Any module does it several times as fast as JavaScript. */
+  /** Every module exports `memset`, which is several times as fast as a fill from JavaScript. */
   #wipe(memory: WebAssembly.Memory, span: Span): void {
     const [exports] = this.#instances.values();
     if (exports) (exports.memset as CallableFunction)(span.address, 0, span.length);

@@ -32,7 +32,8 @@ export class Lane {
   ) {
     const message = (outcome: Outcome): void => {
       this.#settle(outcome);
-      // After the continuations of the task, so that its memory is free and the thread is not idle in between.
+      // Whoever awaited the task goes first. It frees the task's memory and may queue another, and the pool
+      // should see both when it refills this lane.
       queueMicrotask(events.finished);
     };
     this.#thread = inPlace

@@ -19,7 +19,7 @@ export interface Job {
   cancel(error: unknown): void;
 }
 
-/** A second batch waits at each thread, so that it has work while the main thread is busy. */
+/** Batches that a thread holds at once. Only the main thread hands them out, and it may be busy when one ends. */
 const LANE_DEPTH = 2;
 
 /** Wasm memory never shrinks, so an idle pool is dropped if more than this, and than half, of it lies unused. */
@@ -42,7 +42,7 @@ export class Pool {
   readonly #settings: Readonly<Settings> = currentSettings();
   readonly #lanes: Lane[] = [];
   /** The queues of runs that have jobs waiting, by owner. The first owner's first queue has the next turn. */
-  readonly #turns = new Map<unknown, Set<Job[]>>();
+  readonly #waiting = new Map<unknown, Set<Job[]>>();
   /** The calling thread, for short jobs until a worker is needed or would have paid for itself. */
   #inPlaceLane: Lane | undefined;
   #runs = 0;
@@ -86,13 +86,13 @@ export class Pool {
 
   submit(owner: unknown, queue: Job[], job: Job): void {
     queue.push(job);
-    this.#turns.set(owner, (this.#turns.get(owner) ?? new Set<Job[]>()).add(queue));
+    this.#waiting.set(owner, (this.#waiting.get(owner) ?? new Set<Job[]>()).add(queue));
     this.#dispatch();
   }
 
   cancel(owner: unknown, queue: Job[], error: unknown): void {
-    const queues = this.#turns.get(owner);
-    if (queues?.delete(queue) && queues.size === 0) this.#turns.delete(owner);
+    const queues = this.#waiting.get(owner);
+    if (queues?.delete(queue) && queues.size === 0) this.#waiting.delete(owner);
     for (const job of queue.splice(0)) job.cancel(error);
   }
 
@@ -126,8 +126,9 @@ export class Pool {
   }
 
   #dispatch(): void {
-    // An owner that is served moves to the back, where this loop meets it again.
-    for (const [owner, queues] of this.#turns) {
+    // A Map's iterator also visits entries that are added meanwhile. `#serve` moves an owner to the back, so this
+    // loop goes round the owners until the lanes are full or no job is left.
+    for (const [owner, queues] of this.#waiting) {
       for (const queue of queues) {
         try {
           const free = this.#laneFor(queue[0]);
@@ -148,13 +149,13 @@ export class Pool {
     const [job] = queue.splice(at, 1);
     queues.delete(queue);
     if (queue.length > 0) queues.add(queue);
-    this.#turns.delete(owner);
-    if (queues.size > 0) this.#turns.set(owner, queues);
+    this.#waiting.delete(owner);
+    if (queues.size > 0) this.#waiting.set(owner, queues);
     job.start(job.lane ?? free);
     return true;
   }
 
-  /** Takes no more runs, and stops once the present ones have left. */
+  /** The pool takes no more runs, and stops once the present ones have left. */
   #retire(): void {
     if (current === this) current = undefined;
     if (this.#runs === 0) this.#stop(new PsiError('ABORTED', 'The threads were stopped.'));
@@ -165,6 +166,7 @@ export class Pool {
     this.#failure = reason;
     clearTimeout(this.#idleTimer);
     for (const lane of this.#allLanes()) lane.stop(reason);
-    for (const [owner, queues] of this.#turns) for (const queue of queues) this.cancel(owner, queue, reason);
+    for (const [owner, queues] of this.#waiting)
+      for (const queue of queues) this.cancel(owner, queue, reason);
   }
 }

@@ -47,7 +47,8 @@ export class Backing {
     const block = heap.allocate(blockBytes(this.length));
     this.#blocks.set(heap, { block, lane });
     if (this.#content && heap.memory) {
-      // At once, since another thread's call may start before this one.
+      // All threads see this block, and a later call on another may start before this one. So the content cannot
+      // wait for this call's writes.
       new Uint8Array(heap.memory.buffer).set(this.#content, block.address);
       this.#content = undefined;
     } else if (this.#content) stage(lane, block.address, this.#content, writes);

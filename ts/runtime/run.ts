@@ -201,7 +201,7 @@ export class Run {
     const backings = [...this.#backings];
     for (const backing of backings) backing.free();
     await Promise.allSettled([...this.#running, ...backings.map(({ released }) => released.promise)]);
-    // A batch that was under way may have written its output since.
+    // A thread cannot be stopped within a batch, so one may have written to a secret since the first wipe.
     if (interrupted) wipe();
     this.#pool.leave();
   }

@@ -19,7 +19,7 @@ export async function loadSodium(): Promise<Sodium> {
   return library;
 }
 
-/** The wrappers copy arguments and results through the heap, and free them as they are. Here they wipe them. */
+/** libsodium copies arguments and results through its heap, and frees them unwiped. During `call` they are wiped. */
 export function wipingCopies<T>(library: Sodium, call: () => T): T {
   const heap = heapOf(library);
   const { _malloc, _free } = heap;

@@ -6,7 +6,7 @@ import type { Thread, WorkerProgram } from './threads.ts';
 
 export type { Thread, WorkerProgram };
 
-/** Some browsers refuse a worker without any event. */
+/** Some browsers refuse a worker without any event, so one that stays silent this long counts as refused. */
 const START_TIMEOUT_MS = 60_000;
 
 /**

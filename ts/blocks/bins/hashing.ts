@@ -23,7 +23,10 @@ export const choiceOf = (entry: number): number => entry & (2 ** CHOICE_BITS - 1
 /** The entry of an item in its first bin. */
 export const entryOf = (item: number): number => item * 2 ** CHOICE_BITS;
 
-/** At the loads that `binCount` gives, a search almost never visits this many bins. */
+/**
+ * Placing an item searches for a free bin, with scratch for each bin that it visits. At the loads that `binCount`
+ * gives it almost never visits this many, so only a second attempt has scratch for them all.
+ */
 const SHORT_SEARCH = 1 << 14;
 
 /** Enough bins that cuckoo hashing without a stash fails with probability below 2^-40. */

@@ -14,7 +14,7 @@ export const NONE = 0xffffffff;
 /** The low bits of an entry of a bin, as in wasm/bins/choices.hpp. */
 export const CHOICE_BITS = 2;
 
-/** Rows for one kernel call: a few cache misses each come to well under 50 ms. */
+/** Rows for one kernel call, which should take under 50 ms. Each row costs a few cache misses. */
 export const STEP = 1 << 17;
 
 export function rowRange({ data, width }: Rows, start: number, end: number): Uint8Array | Region {

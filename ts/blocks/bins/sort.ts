@@ -2,7 +2,7 @@ import { binsCountBuckets, binsDealTags, binsSortBuckets } from '#kernels/bins';
 import type { Run, Tags } from '../../runtime/index.ts';
 import { inSteps, prefixSums, type Rows, readWords, STEP, withWorkspace } from './rows.ts';
 
-/** Buckets of random tags hold at most about 2^12, to be sorted in cache. */
+/** Tags are first dealt into buckets by their leading bits. About 2^12 in each can then be sorted within the cache. */
 const BUCKET_SIZE_BITS = 12;
 
 /** Sorts tags of at least 4 bytes bytewise, equal ones by row. Tag i of `sorted` is row `order[i]`. */

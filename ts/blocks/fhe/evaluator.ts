@@ -12,7 +12,7 @@ import { protocolError } from '../../wire/index.ts';
 import { componentBytes, freshBytes, resultBytes, termCount, transformedBytes } from './parameters.ts';
 import { type Ring, type RingRegion, radixArguments, tablesIn } from './ring.ts';
 
-/** Few enough that even a small query's seeds are expanded on several threads. */
+/** Ciphertexts in one call: few enough that even a small query's seeds are expanded on several threads. */
 const FRESH_BATCH = 4;
 
 /** Checks a peer's `count` fresh ciphertexts, and expands their seeds. */

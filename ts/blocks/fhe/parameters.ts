@@ -126,7 +126,7 @@ export function primeAbove(bound: number, degree: number): number {
   return value;
 }
 
-/** A planner asks for the same few primes thousands of times. */
+/** The results of `primeBelow`, since a planner asks for the same few primes thousands of times. */
 const known = new Map<number, number>();
 
 /** The greatest prime below `bound`, or 0. */

@@ -14,7 +14,7 @@ export interface SealInstance {
 export function startSeal(code: WebAssembly.Module): Promise<SealInstance> {
   return new Promise((resolve, reject) => {
     let memory: WebAssembly.Memory;
-    // Emscripten's hook cannot report a failure.
+    // Emscripten's hook has no way to report a failure, and `load` would hang. So it rejects this promise itself.
     const instantiate = (imports: WebAssembly.Imports, done: (made: WebAssembly.Instance) => void): void => {
       WebAssembly.instantiate(code, imports)
         .then((instance) => {

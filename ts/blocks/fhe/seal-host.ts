@@ -47,7 +47,7 @@ export class SealHost {
     this.#idleTimer = unref(setTimeout(retire, IDLE_MS));
   }
 
-  /** The request's arrays are handed over. */
+  /** The request's arrays move to SEAL's worker, and are empty here afterwards. */
   async ask(request: Request): Promise<Words[]> {
     const thread = await this.#ready;
     if (this.#failure) throw this.#failure;

@@ -10,13 +10,13 @@ export type KeyRequest =
   | { kind: 'decrypt'; residues: Words }
   | { kind: 'drop' };
 
-/** The first is `compile`, with SEAL's Wasm. */
+/** The first request must be `compile`, with SEAL's Wasm. */
 export type Request = { kind: 'compile'; wasm: WasmCode } | (KeyRequest & { key: number });
 
 /** From `encryptZero`, the seed and the first component. From `decrypt`, the plaintext. */
 export type Reply = Words[] | { failed: Request['kind']; reason: string };
 
-/** Setting up for a ring takes longer than all of a query's encryptions. */
+/** Instances of SEAL to keep, one for each ring. Setting one up takes longer than all of a query's encryptions. */
 const KEPT_RINGS = 4;
 
 class Service {

@@ -18,7 +18,7 @@ export class SecretKey {
   readonly #host = SealHost.join();
   readonly #key = keysMade++;
   /** Encryptions of zero, as a seed and a first component. Each is used once. */
-  readonly #stock: Promise<Uint32Array[]>[] = [];
+  readonly #zeros: Promise<Uint32Array[]>[] = [];
 
   private constructor(run: Run, ring: Ring) {
     this.#run = run;
@@ -42,8 +42,8 @@ export class SecretKey {
 
   /** Starts SEAL's share of the next `count` encryptions, which does not depend on their plaintexts. */
   prepare(count: number): void {
-    while (this.#stock.length < count) {
-      this.#stock.push(handled(this.#ask({ kind: 'encryptZero', seedBytes: SEED_BYTES })));
+    while (this.#zeros.length < count) {
+      this.#zeros.push(handled(this.#ask({ kind: 'encryptZero', seedBytes: SEED_BYTES })));
     }
   }
 
@@ -55,7 +55,7 @@ export class SecretKey {
     const packed = new Uint8Array(count * each);
     await run.each(count, PACK_BATCH, async (start, end) => {
       this.prepare(end - start);
-      const zeros = await Promise.all(this.#stock.splice(0, end - start));
+      const zeros = await Promise.all(this.#zeros.splice(0, end - start));
       // Beside a ciphertext that is sent, its encryption of zero would reveal the plaintext.
       const residues = zeros.map(([, first]) => first);
       await fhePackFresh(run, {
@@ -74,8 +74,8 @@ export class SecretKey {
   }
 
   /**
-   * The slots of a packed result, which the run wipes. Exhausted noise gives random ones, so callers need
-   * slots to check.
+   * The slots of a packed result, which the run wipes. A ciphertext with too much noise decrypts to random
+   * slots and no error, so a caller must set some slots aside whose values it knows.
    */
   async decrypt(packed: Uint8Array): Promise<Uint32Array> {
     const [run, ring] = [this.#run, this.#ring];

@@ -10,7 +10,7 @@ const CHUNK = 1 << 18;
 
 interface Shape {
   count: number;
-  /** Of each message. */
+  /** The length of each message. */
   bytes: number;
 }
 

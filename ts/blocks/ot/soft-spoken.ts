@@ -115,7 +115,7 @@ export async function* softSpokenReceiver(run: Run, k: FieldBits): Role<CotRecei
   };
 }
 
-/** Wipes the padding, which the caller would not see. */
+/** Extension rounds a count up to whole squares. The caller never sees the extra blocks, so they are wiped here. */
 function trimmed(bytes: Uint8Array, length: number): Uint8Array {
   return bytes.fill(0, length).subarray(0, length);
 }

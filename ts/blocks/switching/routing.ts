@@ -3,7 +3,7 @@ import type { Run } from '../../runtime/index.ts';
 import { randomPermutation } from '../bins/index.ts';
 import { forEachIndex } from '../loop.ts';
 
-/** A step costs two cache misses at worst. */
+/** Steps of routing in one kernel call, which should take under 50 ms. A step costs two cache misses at worst. */
 const ROUTING_STEPS = 1 << 19;
 
 /** The size of the network of `wasm/switching/network.hpp` that picks `outputs` of `inputs` wires. */

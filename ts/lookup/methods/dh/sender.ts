@@ -1,7 +1,8 @@
 // The sender's half of Resende and Aranha 2018, Figure 2: the filter, and its insertions and
 // deletions. Tags are coded from the exact set as they are sent, so there is no filter to rebuild.
+
 import { tagsEncode } from '#kernels/filter';
-import { handled, PsiError, type Run } from '../../../runtime/index.ts';
+import { Pipeline, PsiError, type Run } from '../../../runtime/index.ts';
 import { expect, protocolError, type Role, send, type ValueOf } from '../../../wire/index.ts';
 import { netChange } from '../../set/change.ts';
 import { type History, stepsSince } from '../../set/history.ts';
@@ -181,8 +182,10 @@ export class FilterTable implements Table {
   #wholeReply(run: Run, shape: Shape, prefixes: number[], bits: number, buckets: number[]): Reply {
     const each = 2 ** (shape.partBits - bits);
     const padded = this.#prefixBits > 0 ? paddedBytes(shape, this.#size) : 0;
-    const ahead: Promise<Records>[] = [];
-    let [started, current] = [0, -1];
+    const ahead = Pipeline.map({ lookAhead: BUCKETS_AHEAD }, buckets, (bucket) =>
+      this.#read(bucket, run.signal),
+    );
+    let current = -1;
     let reading: Promise<Records>;
     return {
       delta: false,
@@ -191,12 +194,7 @@ export class FilterTable implements Table {
       part: async (at) => {
         const index = prefixes[Math.floor(at / each)] * each + (at % each);
         const bucket = Math.floor(index / 2 ** (shape.partBits - this.#prefixBits));
-        if (bucket !== current) {
-          while (started < buckets.length && ahead.length < BUCKETS_AHEAD) {
-            ahead.push(handled(this.#read(buckets[started++], run.signal)));
-          }
-          [current, reading] = [bucket, ahead.shift()!];
-        }
+        if (bucket !== current) [current, reading] = [bucket, ahead.next().then(({ value }) => value!)];
         const part = await encodePart(run, shape, index, await reading);
         return { ...part, padding: new Uint8Array(Math.max(0, padded - part.added.length)) };
       },

@@ -1,6 +1,6 @@
 // The receiver of Chen, Laine and Rindal (2017), Figure 4.
 
-import { binCapacity, NONE } from '../../../blocks/bins/index.ts';
+import { binCapacity, choiceOf, itemOf, NONE } from '../../../blocks/bins/index.ts';
 import {
   createRing,
   encryptQuery,
@@ -17,11 +17,11 @@ import { Placement, receiveResults, undecrypted } from '../fhe/results.ts';
 import type { ClientMethod, Hits, Matcher, Offer, Query } from '../method.ts';
 import { Powers, Result } from './messages.ts';
 import { locate, PLACE_BYTES, VALUE_OFFSET } from './places.ts';
-import { binsOf, decodePlan, evaluationsFor, type Plan, secondsOf, spanOf } from './plan.ts';
+import { binsOf, type DirectPlan, decodePlan, evaluationsFor, secondsOf, spanOf } from './plan.ts';
 
 interface Exchange {
   readonly run: Run;
-  readonly plan: Plan;
+  readonly plan: DirectPlan;
   readonly seed: Uint8Array;
   readonly ring: Ring;
   readonly key: SecretKey;
@@ -44,8 +44,8 @@ async function* ask(exchange: Exchange, ids: Ids, start: number, end: number, as
       for (let bin = 0; bin < span; bin++) {
         const entry = table[firstBin + bin];
         if (entry === NONE) continue;
-        slots[bin] = places.getUint32((entry >>> 2) * PLACE_BYTES + VALUE_OFFSET, true) + (entry & 3);
-        positions[bin] = first + (entry >>> 2);
+        slots[bin] = places.getUint32(itemOf(entry) * PLACE_BYTES + VALUE_OFFSET, true) + choiceOf(entry);
+        positions[bin] = first + itemOf(entry);
       }
       yield* send(Powers, await encryptQuery(run, ring, key, slots));
       asked.push(positions);
@@ -72,7 +72,7 @@ async function match(
   return { positions: [...found], sealed: new Uint8Array(0) };
 }
 
-function evaluationOf(plan: Plan): Evaluation {
+function evaluationOf(plan: DirectPlan): Evaluation {
   return {
     capacity: binCapacity(binsOf(plan)),
     uploadBytes: plan.bundles * floodedQueryBytes(plan.fhe),

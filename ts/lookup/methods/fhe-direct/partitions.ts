@@ -5,19 +5,19 @@ import { requireMemory } from '../../../blocks/memory.ts';
 import { PsiError, type Region, type Run, sharedBytes } from '../../../runtime/index.ts';
 import type { Records } from '../../set/records.ts';
 import { locate, PLACE_BYTES } from './places.ts';
-import { binsOf, depthOf, type Plan } from './plan.ts';
+import { binsOf, type DirectPlan, depthOf } from './plan.ts';
 
 const BATCH_ITEMS = 1 << 15;
 /** The padded bins lie in Wasm's memory while they are filled. */
 const MAX_CELL_BYTES = 2 ** 30;
 
-function shapeOf(plan: Plan): { degree: number; binCount: number; depth: number } {
+function shapeOf(plan: DirectPlan): { degree: number; binCount: number; depth: number } {
   return { degree: plan.fhe.degree, binCount: binsOf(plan), depth: depthOf(plan) };
 }
 
-const cellBytes = (plan: Plan): number => fheDirectPlace.bytes('cells', shapeOf(plan));
+const cellBytes = (plan: DirectPlan): number => fheDirectPlace.bytes('cells', shapeOf(plan));
 
-export function checkMemory(plan: Plan, size: number): void {
+export function checkMemory(plan: DirectPlan, size: number): void {
   const [work, advice] = [
     `Preparing ${size} items for 'fhe-direct'`,
     "Split the set, or use 'fhe' with shards.",
@@ -32,7 +32,7 @@ export function checkMemory(plan: Plan, size: number): void {
 /** Every bin, padded, in a uniformly random order. Where an item stands says nothing of the others. */
 async function fillBins(
   run: Run,
-  plan: Plan,
+  plan: DirectPlan,
   seed: Uint8Array,
   records: Records,
   { cells, loads }: { cells: Region; loads: Region },
@@ -66,7 +66,7 @@ async function fillBins(
 /** By bundle and then by partition: a row of slots for each coefficient, lowest first. */
 export async function buildPartitions(
   run: Run,
-  plan: Plan,
+  plan: DirectPlan,
   seed: Uint8Array,
   records: Records,
 ): Promise<Uint8Array[]> {

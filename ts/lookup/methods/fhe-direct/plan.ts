@@ -20,7 +20,7 @@ import { field, message, protocolError } from '../../../wire/index.ts';
 import { binsPerBundle, MAX_UPLOAD_BYTES, refuseNewer } from '../fhe/plan.ts';
 import { BYTE_SECONDS } from '../method.ts';
 
-export interface Plan {
+export interface DirectPlan {
   readonly fhe: FheParameters;
   readonly bundles: number;
   readonly partitions: number;
@@ -37,38 +37,38 @@ const PLACES = [1, 2, 3];
 /** Keeps the kernel calls for one partition short. */
 const MOST_TERMS = 150;
 
-export const spanOf = ({ fhe }: Plan): number => binsPerBundle(fhe.degree, 1);
+export const spanOf = ({ fhe }: DirectPlan): number => binsPerBundle(fhe.degree, 1);
 
-export const binsOf = (plan: Plan): number => plan.bundles * spanOf(plan);
+export const binsOf = (plan: DirectPlan): number => plan.bundles * spanOf(plan);
 
 /** What each bin is padded to. */
-export const depthOf = ({ fhe, partitions }: Plan): number => partitions * (termCount(fhe) - 1);
+export const depthOf = ({ fhe, partitions }: DirectPlan): number => partitions * (termCount(fhe) - 1);
 
 /** A larger query is split. */
-export const evaluationsFor = (plan: Plan, items: number): number =>
+export const evaluationsFor = (plan: DirectPlan, items: number): number =>
   Math.ceil(items / binCapacity(binsOf(plan)));
 
 /** How many items can stand in one bin. Their values start at 1: the sender pads with 0, and the client with t - 1. */
 const valueCount = (bins: number): number => 3 * Math.ceil(2 ** 32 / bins);
 
-const costOf = ({ fhe, bundles, partitions }: Plan): Cost =>
+const costOf = ({ fhe, bundles, partitions }: DirectPlan): Cost =>
   queryCost(fhe, { bundles, results: partitions, flooded: true });
 
 /** Both directions of one evaluation. */
-export const trafficOf = (plan: Plan): number => costOf(plan).bytes;
+export const trafficOf = (plan: DirectPlan): number => costOf(plan).bytes;
 
 /** The time that one evaluation takes. */
-export const secondsOf = (plan: Plan): number => trafficOf(plan) * BYTE_SECONDS + costOf(plan).seconds;
+export const secondsOf = (plan: DirectPlan): number => trafficOf(plan) * BYTE_SECONDS + costOf(plan).seconds;
 
 /** The plan with the quickest query. Figure 4 of the paper, steps 1 to 3. */
-export function planDirect(size: number, querySize: number): Plan {
+export function planDirect(size: number, querySize: number): DirectPlan {
   const span = binsPerBundle(DEGREE, 1);
   const bundles = Math.min(MAX_BUNDLES, Math.ceil(binCount(querySize) / span));
   const [bins, values] = [bundles * span, valueCount(bundles * span)];
   const plainModulus = primeAbove(values + 2, DEGREE);
   const depth = loadBound((Math.max(1, size) * values) / 2 ** 32, bins, OVERFLOW_BITS);
 
-  const plans: Plan[] = [];
+  const plans: DirectPlan[] = [];
   for (let terms = 2; terms <= Math.min(MOST_TERMS, depth + 1); terms++) {
     for (const places of PLACES) {
       const radices = radicesFor(terms, places);
@@ -89,12 +89,12 @@ const Announcement = message('fhe-direct.parameters', {
   seed: field.fixed(HASH_SEED_BYTES),
 });
 
-export function encodePlan(plan: Plan, seed: Uint8Array): Uint8Array {
+export function encodePlan(plan: DirectPlan, seed: Uint8Array): Uint8Array {
   return Announcement.encode({ format: FORMAT, ...plan, seed });
 }
 
 /** Throws unless the plan is well formed, secure, and within a client's memory. */
-export function decodePlan(bytes: Uint8Array): { plan: Plan; seed: Uint8Array } {
+export function decodePlan(bytes: Uint8Array): { plan: DirectPlan; seed: Uint8Array } {
   refuseNewer(bytes, FORMAT, 'fhe-direct');
   const { format, seed, ...plan } = Announcement.decode(bytes);
   const { fhe, bundles, partitions } = plan;

@@ -19,10 +19,10 @@ import { Powers, Result } from './messages.ts';
 import { buildPartitions, checkMemory } from './partitions.ts';
 import {
   binsOf,
+  type DirectPlan,
   encodePlan,
   evaluationsFor,
   HASH_SEED_BYTES,
-  type Plan,
   planDirect,
   trafficOf,
 } from './plan.ts';
@@ -35,7 +35,7 @@ async function withMultipliers(run: Run, ring: Ring, partition: Uint8Array): Pro
 
 export class DirectTable implements LocalTable {
   private constructor(
-    readonly plan: Plan,
+    readonly plan: DirectPlan,
     readonly parameters: Uint8Array,
     private readonly tuning: Tuning,
     private readonly ring: Ring,
@@ -46,7 +46,7 @@ export class DirectTable implements LocalTable {
     run: Run,
     { records, version }: SetVersion,
     tuning: Tuning,
-    plan: Plan = planDirect(records.count, tuning.querySize),
+    plan: DirectPlan = planDirect(records.count, tuning.querySize),
   ): Promise<DirectTable> {
     checkMemory(plan, records.count);
     // Replicas must hash alike, and nobody may know the seed before the set is fixed.

@@ -4,7 +4,7 @@ import type { Run } from '../../../runtime/index.ts';
 import { expect, type Role, send } from '../../../wire/index.ts';
 import type { Table } from '../method.ts';
 import { Powers, Result } from './messages.ts';
-import { encodePlan, evaluationsFor, type Plan, queryBytes, samePlan } from './plan.ts';
+import { encodePlan, evaluationsFor, type FhePlan, queryBytes, samePlan } from './plan.ts';
 
 /** An evaluation costs the same however few items it carries, so each bundle counts as this many at least. */
 const LEAST_COST = 64;
@@ -17,7 +17,7 @@ export abstract class AnsweringTable implements Table {
   readonly parameters: Uint8Array;
 
   constructor(
-    readonly plan: Plan,
+    readonly plan: FhePlan,
     readonly groups: number,
   ) {
     this.parameters = encodePlan(plan, groups);

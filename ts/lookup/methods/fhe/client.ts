@@ -24,8 +24,8 @@ import {
   capacityOf,
   decodePlan,
   evaluationsFor,
+  type FhePlan,
   layoutOf,
-  type Plan,
   partsOf,
   queryBytes,
   samePlan,
@@ -45,7 +45,7 @@ interface Bundle {
 
 interface Exchange {
   readonly run: Run;
-  readonly plan: Plan;
+  readonly plan: FhePlan;
   readonly ring: Ring;
   readonly key: SecretKey;
   readonly placement: Placement;
@@ -131,7 +131,7 @@ async function match(exchange: Exchange, groups: Group[]): Promise<Hits> {
 /** What `warmUp` began for a run, and under which parameters. */
 const begun = new WeakMap<Run, { parameters: Uint8Array; exchange: Promise<Exchange> }>();
 
-async function begin(run: Run, plan: Plan): Promise<Exchange> {
+async function begin(run: Run, plan: FhePlan): Promise<Exchange> {
   const ring = await createRing(run, plan.fhe);
   const key = await SecretKey.generate(run, ring);
   key.prepare(powerCount(ring));
@@ -143,7 +143,7 @@ function warmUp(run: Run, { parameters, sealedBytes }: Offer): void {
   begun.set(run, { parameters, exchange: handled(begin(run, decodePlan(parameters, sealedBytes).plan)) });
 }
 
-function evaluationOf(plan: Plan, groups: number): Evaluation {
+function evaluationOf(plan: FhePlan, groups: number): Evaluation {
   return {
     capacity: capacityOf(plan),
     uploadBytes: plan.bundles * queryBytes(plan),

@@ -3,14 +3,14 @@ import { fheCountEntries, fhePlaceEntries } from '#kernels/fhe';
 import { NONE } from '../../../blocks/bins/index.ts';
 import type { Run } from '../../../runtime/index.ts';
 import type { Records } from '../../set/records.ts';
-import { binsOf, layoutOf, type Plan } from './plan.ts';
+import { binsOf, type FhePlan, layoutOf } from './plan.ts';
 
 /** Entries are made for this much at a time, so that a large set never has them all in memory. */
 export const PASS_BYTES = 128 << 20;
 const BATCH_RECORDS = 1 << 17;
 const BATCH_BYTES = 4 << 20;
 
-export const entryBytes = (plan: Plan): number =>
+export const entryBytes = (plan: FhePlan): number =>
   fhePlaceEntries.bytes('entries', { layout: layoutOf(plan), total: 1 });
 
 /** Some records, and how many of them fall into each bin. */
@@ -29,13 +29,13 @@ export class HashedRecords {
   readonly #batches: Batch[] = [];
 
   private constructor(
-    private readonly plan: Plan,
+    private readonly plan: FhePlan,
     private readonly stride: number,
   ) {
     this.loads = new Uint32Array(binsOf(plan));
   }
 
-  static async count(run: Run, plan: Plan, all: Records): Promise<HashedRecords> {
+  static async count(run: Run, plan: FhePlan, all: Records): Promise<HashedRecords> {
     const hashed = new HashedRecords(plan, all.stride);
     const size = Math.min(BATCH_RECORDS, Math.ceil(BATCH_BYTES / all.stride));
     const batches = run.batches(all.count, size, async (start, end): Promise<Batch> => {

@@ -3,7 +3,7 @@ import { fheInterpolateBins } from '#kernels/fhe';
 import { interpolationWork, termCount } from '../../../blocks/fhe/index.ts';
 import type { Run } from '../../../runtime/index.ts';
 import { entryBytes, type HashedRecords, PASS_BYTES } from './entries.ts';
-import { binsPerBundle, layoutOf, type Plan, partsOf } from './plan.ts';
+import { binsPerBundle, type FhePlan, layoutOf, partsOf } from './plan.ts';
 
 /** Multiplications that take a kernel about 30 ms. */
 const BATCH_WORK = 1 << 26;
@@ -43,7 +43,7 @@ function cut(
 export class Interpolation {
   constructor(
     private readonly run: Run,
-    private readonly plan: Plan,
+    private readonly plan: FhePlan,
     private readonly hashed: HashedRecords,
     /** How many groups to make room for at first. */
     private readonly groups: number,
@@ -91,6 +91,6 @@ export class Interpolation {
 }
 
 /** Even an empty set answers with one group. */
-export function groupsFor({ copies }: Plan, partitions: Uint32Array): number {
+export function groupsFor({ copies }: FhePlan, partitions: Uint32Array): number {
   return Math.ceil(partitions.reduce((most, count) => Math.max(most, count), 1) / copies);
 }

@@ -19,7 +19,7 @@ import {
 import { equalBytes, PsiError } from '../../../runtime/index.ts';
 import { field, message, protocolError } from '../../../wire/index.ts';
 
-export interface Plan extends TagShape {
+export interface FhePlan extends TagShape {
   readonly bundles: number;
   readonly sealedBytes: number;
 }
@@ -36,15 +36,16 @@ export const MAX_UPLOAD_BYTES = 128 << 20;
 export const binsPerBundle = (degree: number, copies: number): number =>
   Math.floor((degree - CHECK_SLOTS) / copies);
 
-export const binsOf = ({ fhe, bundles, copies }: Plan): number => bundles * binsPerBundle(fhe.degree, copies);
+export const binsOf = ({ fhe, bundles, copies }: FhePlan): number =>
+  bundles * binsPerBundle(fhe.degree, copies);
 
 /** The most items that the client's bins take. Both sides split a query by it, so it is part of the format. */
-export const capacityOf = (plan: Plan): number => binCapacity(binsOf(plan));
+export const capacityOf = (plan: FhePlan): number => binCapacity(binsOf(plan));
 
 /** A larger query is split. */
-export const evaluationsFor = (plan: Plan, items: number): number => Math.ceil(items / capacityOf(plan));
+export const evaluationsFor = (plan: FhePlan, items: number): number => Math.ceil(items / capacityOf(plan));
 
-export function partsOf({ fhe, tagParts, sealedBytes }: Plan): number {
+export function partsOf({ fhe, tagParts, sealedBytes }: FhePlan): number {
   return tagParts + Math.ceil((8 * sealedBytes) / (31 - Math.clz32(fhe.plainModulus)));
 }
 
@@ -52,21 +53,21 @@ export function partsOf({ fhe, tagParts, sealedBytes }: Plan): number {
  * An absent item's tag is independent of the whole table, so it makes no difference whether its x equals
  * that of an item in the set. It stands in one bin, and is compared with every partition of that bin.
  */
-export function falsePositiveRateOf({ fhe, copies, tagParts }: Plan, groups: number): number {
+export function falsePositiveRateOf({ fhe, copies, tagParts }: FhePlan, groups: number): number {
   return groups * copies * tagCollision(fhe.plainModulus, tagParts);
 }
 
 /** The bytes that the client sends for one bundle. */
-export const queryBytes = ({ fhe }: Plan): number => powerCount(fhe) * freshBytes(fhe);
+export const queryBytes = ({ fhe }: FhePlan): number => powerCount(fhe) * freshBytes(fhe);
 
-export const suitsClients = (plan: Plan): boolean =>
+export const suitsClients = (plan: FhePlan): boolean =>
   plan.bundles <= MAX_BUNDLES && plan.bundles * queryBytes(plan) <= MAX_UPLOAD_BYTES;
 
 /** The bytes that it gets back for one bundle. */
-export const answerBytes = (plan: Plan, groups: number): number =>
+export const answerBytes = (plan: FhePlan, groups: number): number =>
   groups * partsOf(plan) * resultBytes(plan.fhe);
 
-export function layoutOf(plan: Plan): Layout {
+export function layoutOf(plan: FhePlan): Layout {
   return tagLayout(plan, binsOf(plan), partsOf(plan) - plan.tagParts, plan.sealedBytes);
 }
 
@@ -79,7 +80,7 @@ const Announcement = message('fhe.parameters', {
   groups: field.u32,
 });
 
-export function encodePlan(plan: Plan, groups: number): Uint8Array {
+export function encodePlan(plan: FhePlan, groups: number): Uint8Array {
   return Announcement.encode({ format: FORMAT, ...plan, groups });
 }
 
@@ -98,7 +99,7 @@ export function refuseNewer(parameters: Uint8Array, format: number, method: stri
 }
 
 /** Throws unless the plan is well formed, secure, and within a client's memory. */
-export function decodePlan(bytes: Uint8Array, sealedBytes: number): { plan: Plan; groups: number } {
+export function decodePlan(bytes: Uint8Array, sealedBytes: number): { plan: FhePlan; groups: number } {
   refuseNewer(bytes, FORMAT, 'fhe');
   const { format, fhe, bundles, copies, tagParts, groups } = Announcement.decode(bytes);
   checkParameters(fhe);

@@ -17,7 +17,7 @@ import {
   binsOf,
   binsPerBundle,
   evaluationsFor,
-  type Plan,
+  type FhePlan,
   partsOf,
   queryBytes,
   suitsClients,
@@ -62,18 +62,18 @@ function expectedLoads(size: number, bins: number, plainModulus: number): { load
   };
 }
 
-export function expectedGroups(plan: Plan, size: number): number {
+export function expectedGroups(plan: FhePlan, size: number): number {
   const { load, repeats } = expectedLoads(size, binsOf(plan), plan.fhe.plainModulus);
   return Math.ceil(Math.max(load / termCount(plan.fhe), repeats, 1) / plan.copies);
 }
 
 /** Both directions of a query of `items`. */
-export function trafficOf(plan: Plan, groups: number, items: number): number {
+export function trafficOf(plan: FhePlan, groups: number, items: number): number {
   return evaluationsFor(plan, items) * plan.bundles * (queryBytes(plan) + answerBytes(plan, groups));
 }
 
 /** The time that a query of `items` takes, with its share of preparing the table. `groups` are those of all shards. */
-export function secondsOf(plan: Plan, groups: number, items: number, shards = 1): number {
+export function secondsOf(plan: FhePlan, groups: number, items: number, shards = 1): number {
   const { fhe, bundles } = plan;
   const [terms, parts] = [termCount(fhe), partsOf(plan)];
   const workload = { bundles, results: groups * parts, precomputeBytes: shards * precomputeBytes() };
@@ -103,7 +103,7 @@ function* shapes(querySize: number): Generator<Shape> {
 }
 
 /** Plans of one shape, from few groups of long polynomials to many of short ones. */
-function* plansOf(shape: Shape, size: number, tuning: Tuning, shards: number): Generator<[Plan, number]> {
+function* plansOf(shape: Shape, size: number, tuning: Tuning, shards: number): Generator<[FhePlan, number]> {
   const { degree, plainModulus, bundles, copies } = shape;
   const { load, repeats } = expectedLoads(size, bundles * binsPerBundle(degree, copies), plainModulus);
   const most = Math.min(MOST_GROUPS, Math.max(load, 1));
@@ -129,8 +129,8 @@ function* plansOf(shape: Shape, size: number, tuning: Tuning, shards: number): G
 }
 
 /** A plan for `size` items. With `shards`, that many tables of at most `size` answer each query together. */
-export function planLookup(size: number, tuning: Tuning, shards = 1): Plan {
-  let best: Plan | undefined;
+export function planLookup(size: number, tuning: Tuning, shards = 1): FhePlan {
+  let best: FhePlan | undefined;
   let least = Infinity;
   for (const shape of shapes(tuning.querySize)) {
     for (const [plan, groups] of plansOf(shape, size, tuning, shards)) {

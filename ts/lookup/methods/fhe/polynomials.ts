@@ -10,7 +10,7 @@ import type { Run } from '../../../runtime/index.ts';
 import type { Records } from '../../set/records.ts';
 import { HashedRecords } from './entries.ts';
 import { groupsFor, Interpolation, type Piece } from './interpolation.ts';
-import { binsOf, binsPerBundle, CHECK_SLOTS, type Plan, partsOf } from './plan.ts';
+import { binsOf, binsPerBundle, CHECK_SLOTS, type FhePlan, partsOf } from './plan.ts';
 import { expectedGroups } from './planner.ts';
 
 /** These depend on the plan and on the records alone, never on the order in which the records came. */
@@ -28,7 +28,7 @@ function checkRows(ring: Ring): SlotRows {
   return { slots, rows: rows.fill(1) };
 }
 
-function slotsOf({ fhe, copies }: Plan, { bins }: Piece): Uint32Array {
+function slotsOf({ fhe, copies }: FhePlan, { bins }: Piece): Uint32Array {
   const span = binsPerBundle(fhe.degree, copies);
   const slot = (_: unknown, i: number): number =>
     (bins[Math.floor(i / copies)] % span) * copies + (i % copies);
@@ -38,7 +38,7 @@ function slotsOf({ fhe, copies }: Plan, { bins }: Piece): Uint32Array {
 /** Without `previous`, `bins` must be all of them. */
 export async function interpolateBins(
   run: Run,
-  plan: Plan,
+  plan: FhePlan,
   ring: Ring,
   records: Records,
   bins: Uint32Array,

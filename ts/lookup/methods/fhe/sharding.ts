@@ -5,7 +5,7 @@ import { PsiError, type Run } from '../../../runtime/index.ts';
 import type { AskShards, Shard, Sharding } from '../method.ts';
 import { AnsweringTable } from './answer.ts';
 import { keepsBounds, keepsRate } from './bounds.ts';
-import { encodePlan, type Plan, partsOf, queryBytes } from './plan.ts';
+import { encodePlan, type FhePlan, partsOf, queryBytes } from './plan.ts';
 import { planLookup } from './planner.ts';
 import { buildTable, corrupt, type FheTable, loadTable, savedPlan } from './table.ts';
 
@@ -23,7 +23,7 @@ export function asShard(table: FheTable): Shard {
 
 class GatewayTable extends AnsweringTable {
   constructor(
-    plan: Plan,
+    plan: FhePlan,
     private readonly shardGroups: readonly number[],
     private readonly ask: AskShards,
   ) {
@@ -40,7 +40,7 @@ class GatewayTable extends AnsweringTable {
   }
 }
 
-export const fheSharding: Sharding<Plan> = {
+export const fheSharding: Sharding<FhePlan> = {
   async prepare(sizes, tuning, buildAll) {
     // Chance can give the tables more groups than planned, and they then need wider margins.
     for (let margin = 1; ; margin *= 4) {

@@ -22,14 +22,14 @@ import { AnsweringTable } from './answer.ts';
 import { checkMemory, keepsBounds, keepsRate } from './bounds.ts';
 import { HashedRecords } from './entries.ts';
 import { groupsFor } from './interpolation.ts';
-import { binsOf, decodePlan, type Plan, partsOf } from './plan.ts';
+import { binsOf, decodePlan, type FhePlan, partsOf } from './plan.ts';
 import { expectedGroups, planLookup, secondsOf } from './planner.ts';
 import { interpolateBins, type Polynomials } from './polynomials.ts';
 
 /** A set that has grown or shrunk is planned anew once its queries cost this much more than they need to. */
 const REPLAN_RATIO = 1.3;
 
-const allBins = (plan: Plan): Uint32Array => Uint32Array.from({ length: binsOf(plan) }, (_, bin) => bin);
+const allBins = (plan: FhePlan): Uint32Array => Uint32Array.from({ length: binsOf(plan) }, (_, bin) => bin);
 
 /** The successive versions of one set. Only the newest one that is in use gets memory for precomputing. */
 class Versions {
@@ -57,7 +57,7 @@ export class FheTable extends AnsweringTable implements LocalTable {
   readonly #askedBundles = new Set<number>();
 
   constructor(
-    plan: Plan,
+    plan: FhePlan,
     private readonly tuning: Tuning,
     private readonly ring: Ring,
     private readonly polynomials: Polynomials,
@@ -88,7 +88,7 @@ export class FheTable extends AnsweringTable implements LocalTable {
 
   async update(run: Run, { records }: SetVersion, { added, removed }: Change): Promise<FheTable> {
     const { plan, tuning, ring, versions } = this;
-    const cost = (of: Plan): number => secondsOf(of, expectedGroups(of, records.count), tuning.querySize);
+    const cost = (of: FhePlan): number => secondsOf(of, expectedGroups(of, records.count), tuning.querySize);
     if (cost(plan) > REPLAN_RATIO * cost(planLookup(records.count, tuning)))
       return planAndBuild(run, records, tuning, versions);
 
@@ -118,7 +118,7 @@ export async function buildTable(
   run: Run,
   records: Records,
   tuning: Tuning,
-  plan: Plan,
+  plan: FhePlan,
   versions?: Versions,
 ): Promise<FheTable> {
   checkMemory(plan, records.count);

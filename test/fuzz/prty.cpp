@@ -28,9 +28,9 @@ void tags(FuzzedDataProvider& input) {
   u32 cursor = 0;
   const auto unpack = [&](u32 first, u32 count) {
     const u8* previous = first > 0 ? list + 16 * (first - 1) : nullptr;
-    return count == 0 || prty_unpack_tags(total, high_bits, first, count, gaps, &cursor,
-                                          some_bytes(input, body_bytes(count)), previous,
-                                          list + 16 * first) == Status::ok;
+    return count == 0 ||
+           prty_unpack_tags(total, high_bits, first, count, gaps, &cursor,
+                            some_bytes(input, body_bytes(count)), previous, list + 16 * first) == Status::ok;
   };
   if (!unpack(0, split) || !unpack(split, total - split)) return;
   for (u32 i = 1; i < total; ++i) require(std::memcmp(list + 16 * (i - 1), list + 16 * i, 16) < 0);
@@ -47,7 +47,8 @@ void tags(FuzzedDataProvider& input) {
 }
 
 void labels(FuzzedDataProvider& input) {
-  const u32 count = input.ConsumeIntegralInRange<u32>(1, 9), width = input.ConsumeIntegralInRange<u32>(3, 140);
+  const u32 count = input.ConsumeIntegralInRange<u32>(1, 9),
+            width = input.ConsumeIntegralInRange<u32>(3, 140);
   const Buffer outputs = some_bytes(input, 64 * count), sealed = some_bytes(input, count * width);
   const Buffer toggled(sealed.size);
   std::memcpy(toggled, sealed, sealed.size);
@@ -57,8 +58,10 @@ void labels(FuzzedDataProvider& input) {
 
 // The store ends as near the last row as the decoder allows.
 void extension(FuzzedDataProvider& input) {
-  const u32 value_bytes = input.ConsumeIntegralInRange<u32>(8, 16), row_bytes = 16 * prty::strips_for(value_bytes);
-  const u32 squares = input.ConsumeIntegralInRange<u32>(3, 5), count = input.ConsumeIntegralInRange<u32>(1, 140);
+  const u32 value_bytes = input.ConsumeIntegralInRange<u32>(8, 16),
+            row_bytes = 16 * prty::strips_for(value_bytes);
+  const u32 squares = input.ConsumeIntegralInRange<u32>(3, 5),
+            count = input.ConsumeIntegralInRange<u32>(1, 140);
   const u32 columns = 128 * squares - input.ConsumeIntegralInRange<u32>(4, 128);
   const u32 output_bytes = input.ConsumeIntegralInRange<u32>(1, 64);
   const Buffer key = some_bytes(input, 32), delta = some_bytes(input, row_bytes);

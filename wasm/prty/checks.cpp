@@ -24,13 +24,20 @@ void add_bytes(u8* to, const u8* from, u32 bytes) {
 // Each byte of an entry's 320 coefficients names one of 256 buckets, so an entry takes 40 additions.
 template <u32 Width>
 void fill_buckets(const u8* entries, u32 count, const u8* coefficients, u8* buckets) {
-  constexpr u32 cached_entries = 2048;
-  for (u32 start = 0; start < count; start += cached_entries) {
-    const u32 end = std::min(count, start + cached_entries);
-    for (u32 byte = 0; byte < plane_bytes; ++byte) {
-      for (u32 i = start; i < end; ++i) {
-        u8* bucket = buckets + (256 * byte + coefficients[i * plane_bytes + byte]) * Width;
-        add_bytes(bucket, entries + i * Width, Width);
+  // An entry stays in registers for so many additions, whose buckets together fit the second-level cache.
+  constexpr u32 bytes_a_pass = Width == checked_row_bytes ? 8 : plane_bytes;
+  for (u32 first = 0; first < plane_bytes; first += bytes_a_pass) {
+    for (u32 i = 0; i < count; ++i) {
+      u32x4 entry[Width / 16];
+#pragma unroll
+      for (u32 part = 0; part < Width / 16; ++part)
+        entry[part] = lanes::read(entries + i * Width + 16 * part);
+#pragma nounroll
+      for (u32 byte = first; byte < first + bytes_a_pass; ++byte) {
+        auto* bucket = reinterpret_cast<u32x4*>(buckets) +
+                       (256 * byte + coefficients[i * plane_bytes + byte]) * (Width / 16);
+#pragma unroll
+        for (u32 part = 0; part < Width / 16; ++part) bucket[part] ^= entry[part];
       }
     }
   }

@@ -49,7 +49,8 @@ class Window {
     for (const u64 word : key.band) {
       u64 bits = word << shift | carry;
       carry = word >> 1 >> (63 - shift);
-#pragma unroll 2
+      // Unrolled, this would spill the sum.
+#pragma nounroll
       for (u32 nibble = 0; nibble < 16; ++nibble, bits >>= 4) add(bits & 15);
     }
     add(carry);
@@ -117,25 +118,33 @@ void evaluate(const Evaluation& job, Window<Strips> window, const u32* order, u3
   u8 messages[square_rows * message_bytes] = {};
   for (u32 first = 0; first < count; first += square_rows, order += square_rows) {
     const u32 used = std::min(square_rows, count - first);
+    // Scattered reads and writes have short loops of their own, so that their cache misses overlap.
+    Located keys[square_rows];
+    u32 places[square_rows];
+    for (u32 i = 0; i < used; ++i) {
+      keys[i] = job.located[order[i]];
+      places[i] = job.places[order[i]];
+      lanes::write(messages + i * message_bytes, lanes::read(job.digests + order[i] * digest_bytes));
+    }
     u8 targets[square_rows * 16];
     for (u32 i = 0; i < used; ++i) {
-      const Located& key = job.located[order[i]];
-      lanes::write(messages + i * message_bytes, lanes::read(job.digests + order[i] * digest_bytes));
-      window.decode(key, messages + i * message_bytes + digest_bytes);
-      lanes::write(targets + i * job.value_bytes, lanes::read(key.target));
+      window.decode(keys[i], messages + i * message_bytes + digest_bytes);
+      lanes::write(targets + i * job.value_bytes, lanes::read(keys[i].target));
     }
     if (job.delta)
       add_codewords(targets, job.value_bytes, used, job.delta, messages + digest_bytes, message_bytes);
+    // Each output replaces the start of its message.
     for (u32 i = 0; i < used; i += 4) {
       u32x4 words[16];
       hash_messages(job.output_key, messages + i * message_bytes, message_bytes, words);
+      lanes::scatter(words, 16 * ceil_div(job.output_bytes, 16), 4, messages + i * message_bytes,
+                     message_bytes);
+    }
+    for (u32 i = 0; i < used; ++i) {
       for (u32 at = 0; at < job.output_bytes; at += 16) {
-        u32x4* parts = words + at / 4;
-        lanes::transpose(parts);
-        for (u32 lane = 0; lane < std::min(4u, used - i); ++lane) {
-          u8* to = job.outputs + job.places[order[i + lane]] * job.output_bytes + at;
-          lanes::write_part(to, parts[lane], std::min(16u, job.output_bytes - at));
-        }
+        lanes::write_part(job.outputs + places[i] * job.output_bytes + at,
+                          lanes::read(messages + i * message_bytes + at),
+                          std::min(16u, job.output_bytes - at));
       }
     }
   }

@@ -41,9 +41,9 @@ const SQUARE_ROWS = 128;
 /** The decoder reads rows in fours, and so up to this many past the last column. */
 const OVERREAD_ROWS = 4;
 
-const SECONDS_A_ROW_BYTE = 6.5e-9;
-const SECONDS_A_CHECKED_ROW = 0.3e-6;
-const SECONDS_A_DIGEST = 0.4e-6;
+const SECONDS_A_ROW_BYTE = 8e-9;
+const SECONDS_A_CHECKED_ROW = 0.6e-6;
+const SECONDS_A_DIGEST = 0.7e-6;
 
 /** The sums of a shard's check. Each is masked by one spare row, whose value is random. */
 export const checkSums = (): number => prtyPlaneSums.bytes('sums', { width: 1 });

@@ -4,6 +4,6 @@ process.on('message', async () => {
   // Buffers are freed a moment after the collection.
   await new Promise((resolve) => setTimeout(resolve, 100));
   globalThis.gc();
-  process.send(process.memoryUsage());
+  process.send({ ...process.memoryUsage(), peak: process.resourceUsage().maxRSS * 1024 });
 });
 process.channel?.unref();

@@ -14,7 +14,7 @@ export interface Command {
   /** Of its standard error. A server's is its URL. */
   firstLine: string;
   /** Collects garbage. `live` is what the main thread then holds, in its heap and in buffers. */
-  collect(): Promise<{ live: number; resident: number }>;
+  collect(): Promise<{ live: number; resident: number; peak: number }>;
   /** Sends SIGTERM or another signal, and gives the exit status. */
   stop(signal?: NodeJS.Signals): Promise<number | null>;
 }
@@ -38,8 +38,8 @@ export async function startCommand(...words: string[]): Promise<Command> {
     firstLine: String(text).split('\n')[0],
     async collect() {
       child.send('collect');
-      const [{ heapUsed, external, rss }] = await once(child, 'message');
-      return { live: heapUsed + external, resident: rss };
+      const [{ heapUsed, external, rss, peak }] = await once(child, 'message');
+      return { live: heapUsed + external, resident: rss, peak };
     },
     async stop(signal) {
       child.kill(signal);

@@ -16,7 +16,7 @@ const features = {
 };
 
 /** One instruction a line. */
-export function disassemble(build: Build, module: 'curve' | 'fourq' | 'prty' = 'curve'): string {
+export function disassemble(build: Build, module = 'curve'): string {
   const binary = readFileSync(new URL(`../../wasm/dist/${module}.${build}.wasm`, import.meta.url));
   return wabt
     .readWasm(binary, { ...features, readDebugNames: true })
@@ -99,10 +99,7 @@ export function instrument(text: string): string {
 export interface Instance {
   readonly exports: WebAssembly.Exports;
   /** Copies the arrays to fixed addresses, and returns the call, ready to be timed. Outputs need no argument. */
-  prepare(
-    kernel: Pick<Kernel<never>, 'declaration'>,
-    args: Record<string, number | ArrayBufferView>,
-  ): () => unknown;
+  prepare(kernel: Pick<Kernel<never>, 'declaration'>, args: Record<string, number | object>): () => unknown;
 }
 
 export function instantiate(text: string, build: Build): Instance {
@@ -115,11 +112,13 @@ export function instantiate(text: string, build: Build): Instance {
   return {
     exports,
     prepare({ declaration: { name: kernel, parameters } }, args) {
-      const values = parameters.map(([name, kind], position) => {
+      const values = parameters.map(([name, kind, details], position) => {
         const arg = args[name];
         if (kind === 'u32') return arg as number;
         const address = (INITIAL_PAGES + 4 * position) * PAGE_BYTES;
         if (kind === 'in') bytes.set(bytesOf(arg as ArrayBufferView), address);
+        const fields = details?.fields?.map((field) => (arg as Record<string, number>)[field]);
+        if (fields) bytes.set(bytesOf(Uint32Array.from(fields)), address);
         return address;
       });
       return () => (exports[kernel] as (...values: number[]) => unknown)(...values);

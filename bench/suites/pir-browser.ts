@@ -1,0 +1,125 @@
+import { execFileSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { EventEmitter, once } from 'node:events';
+import { createServer, type RequestListener, type Server, type ServerResponse } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { basename, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { gzipSync } from 'node:zlib';
+import { build } from 'esbuild';
+import { openIn } from '../../test/browser/harness/engines.ts';
+import { root } from '../../ts/build/paths.ts';
+import { Sender } from '../../ts/index.ts';
+import { type Routes, serve } from '../../ts/node/serve.ts';
+import { handled } from '../../ts/runtime/index.ts';
+import { quantile } from '../cases/service.ts';
+import { check, format } from '../harness/measure.ts';
+import { slowProxy } from '../harness/slow-link.ts';
+import type { Suite } from '../harness/suite.ts';
+
+const LINK = { downMbit: 9, upMbit: 1.5, roundTripMs: 170 };
+const HTML = { 'content-type': 'text/html' };
+const PAGE =
+  '<!doctype html><link rel="icon" href="data:,"><script type="module" src="first-visit.js"></script>';
+/** Between visits the browser rests here, until it is told where to go. */
+const WAITING_PAGE =
+  "<!doctype html><script>fetch('/next').then((r) => r.text()).then((url) => (location.href = url))</script>";
+
+const hashOf = (number: number): string => createHash('sha1').update(`password${number}`).digest('hex');
+
+/** The page's scripts as a bundler splits and minifies them, gzipped, by name. */
+async function bundle(): Promise<Map<string, Buffer>> {
+  execFileSync('npm', ['run', '--silent', 'build'], { cwd: root });
+  const { outputFiles } = await build({
+    entryPoints: [join(root, 'bench/cases/first-visit.js')],
+    alias: { veilset: join(root, 'dist/browser/index.js') },
+    ...{ bundle: true, splitting: true, minify: true, format: 'esm', outdir: 'page', write: false },
+  });
+  return new Map(outputFiles.map(({ path, contents }) => [basename(path), gzipSync(contents)]));
+}
+
+async function listening(listener: RequestListener): Promise<Server & { port: number }> {
+  const server = createServer(listener);
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  return Object.assign(server, { port: (server.address() as AddressInfo).port });
+}
+
+export const suite: Suite = {
+  title: 'A first visit for one password, on a mobile link',
+  method:
+    'A page in Chromium asks for one of 300,000 labelled SHA-1 hashes by `pir`. The time runs from the start of the navigation to the label, with an empty cache, and is the median of five visits. ' +
+    "esbuild bundles the page, and its scripts are gzipped. A proxy gives all connections 9 Mbit/s down, 1.5 up and a round trip of 170 ms, with TCP's handshake and slow start. " +
+    'It adds no loss, DNS or TLS. The browser and the server share the cores of one machine.',
+  async run({ quick, report }) {
+    const scripts = await bundle();
+    const entries = Array.from({ length: quick ? 3000 : 300_000 }, (_, at) => ({
+      item: hashOf(at),
+      label: `seen ${at}`,
+    }));
+    const sender = await Sender.create(entries, { method: 'pir', normalize: 'hex' });
+    let scriptBytes = 0;
+    const routes: Routes = (request, response, next) => {
+      const script = scripts.get(request.url!.slice(1));
+      scriptBytes += script?.length ?? 0;
+      if (script)
+        response
+          .writeHead(200, { 'content-type': 'text/javascript', 'content-encoding': 'gzip' })
+          .end(script);
+      else if (request.url!.startsWith('/?')) response.writeHead(200, HTML).end(PAGE);
+      else next();
+    };
+    const site = await serve(sender, { port: 0, host: '127.0.0.1', path: '/psi', http: true }, { routes });
+    const events = new EventEmitter();
+    const control = await listening((request, response) => {
+      const { pathname, searchParams } = new URL(request.url!, 'http://127.0.0.1');
+      if (pathname === '/next') return void events.emit('next', response);
+      if (pathname === '/report') events.emit('report', Object.fromEntries(searchParams));
+      response.writeHead(200, HTML).end(WAITING_PAGE);
+    });
+    const browser = openIn('chromium', `http://127.0.0.1:${control.port}/`);
+    const next = async <T>(event: string): Promise<T> =>
+      (await Promise.race([once(events, event), browser.gone]))[0];
+    let waiting = handled(next<ServerResponse>('next'));
+    /** Each visit has a proxy, and so an origin, of its own. */
+    const visit = async (scheme: string): Promise<{ ms: number; bytes: number }> => {
+      const proxy = await slowProxy(Number(new URL(site.url).port), LINK);
+      const set = `${scheme}://127.0.0.1:${proxy.port}/psi`;
+      const search = new URLSearchParams({
+        set,
+        hash: hashOf(1234),
+        report: `http://127.0.0.1:${control.port}/report`,
+      });
+      const response = await waiting;
+      // The browser's own start-up is no part of a visit.
+      await sleep(1000);
+      [scriptBytes, waiting] = [0, handled(next('next'))];
+      response.end(`http://127.0.0.1:${proxy.port}/?${search}`);
+      const { label, ms } = await next<Record<string, string>>('report').finally(proxy.close);
+      check(label === 'seen 1234', label);
+      return { ms: Number(ms), bytes: proxy.bytes() };
+    };
+    try {
+      for (const [scheme, carrier] of Object.entries({ http: 'HTTP', ws: 'a WebSocket' })) {
+        const visits = [];
+        while (visits.length < (quick ? 1 : 5)) visits.push(await visit(scheme));
+        const ms = quantile(
+          visits.map(({ ms }) => ms),
+          0.5,
+        );
+        const measured = `${format.time(ms)}, ${format.bytes(visits[0].bytes)} with the scripts`;
+        report({ name: `Over ${carrier}`, measured, target: 'under 3 s', met: ms < 3000 });
+        report({
+          name: `Gzipped script, over ${carrier}`,
+          measured: format.bytes(scriptBytes),
+          target: 'at most 200 KB',
+          met: scriptBytes <= 200_000,
+        });
+      }
+    } finally {
+      await browser.close();
+      control.close().closeAllConnections();
+      await site.close();
+      await sender.close();
+    }
+  },
+};

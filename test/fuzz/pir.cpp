@@ -28,7 +28,8 @@ Layout some_layout(FuzzedDataProvider& input, u32 most_segments) {
   layout.sealed_bytes = input.ConsumeBool() ? 0 : input.ConsumeIntegralInRange(31, 4126);
   layout.choices = input.ConsumeIntegralInRange(1, 2);
   layout.pages = input.ConsumeIntegralInRange(1u, max_pages);
-  layout.capacity = 4 * (bucket_bytes(layout) - check_bytes) / (4 * (layout.tag_bytes + layout.sealed_bytes) + 1);
+  layout.capacity =
+      4 * (bucket_bytes(layout) - check_bytes) / (4 * (layout.tag_bytes + layout.sealed_bytes) + 1);
   return layout;
 }
 
@@ -43,7 +44,8 @@ void search_forged(FuzzedDataProvider& input) {
   bool crowded = false;
   for (u32 choice = 0; choice < layout.choices; ++choice) {
     const auto [part, bucket, slot] = places[choice];
-    require(part < layout.parts && bucket < layout.segments * layout.segment_buckets && slot < layout.capacity);
+    require(part < layout.parts && bucket < layout.segments * layout.segment_buckets &&
+            slot < layout.capacity);
     u8* content = buckets + choice * size;
     store(content + size - check_bytes, bucket_check(layout, part, bucket, content));
     u32 ones = 0;
@@ -64,7 +66,8 @@ void encode_and_search(FuzzedDataProvider& input) {
   const u32 victim = input.ConsumeIntegralInRange(0u, layout.choices * size - 1);
   const Buffer records(count * stride), table(total * size), overflow(4 * count), loads(4 * total);
   const Buffer entries(total * layout.capacity * sizeof(Entry));
-  for (u32 at = 0; at < count; ++at) std::memcpy(records + at * stride, some_bytes(input, id_bytes), id_bytes);
+  for (u32 at = 0; at < count; ++at)
+    std::memcpy(records + at * stride, some_bytes(input, id_bytes), id_bytes);
   const u32 overflowed = pir_encode(layout, 0, segments, records, count, stride, table, overflow.as<u32>(),
                                     entries.as<Entry>(), loads.as<u32>());
   const u8* id = records + wanted * stride;
@@ -99,9 +102,10 @@ void rotate_forged(FuzzedDataProvider& input) {
   [[maybe_unused]] static const bool ready = (pir_tables(tables.get()), true);
   static const auto keys = std::make_unique<Key[]>(key_count);
   const Buffer seed = some_bytes(input, seed_bytes);
-  if (pir_read_keys(tables.get(), seed, repeated(input, key_count * key_bytes), keys.get()) != Status::ok) return;
-  pir_rotate(tables.get(), seed, keys.get(), repeated(input, query_bytes), input.ConsumeIntegral<u32>(), 2, 0, 2,
-             std::make_unique<Ciphertext[]>(2).get(), std::make_unique<Switcher>().get());
+  if (pir_read_keys(tables.get(), seed, repeated(input, key_count * key_bytes), keys.get()) != Status::ok)
+    return;
+  pir_rotate(tables.get(), seed, keys.get(), repeated(input, query_bytes), input.ConsumeIntegral<u32>(), 2, 0,
+             2, std::make_unique<Ciphertext[]>(2).get(), std::make_unique<Switcher>().get());
 }
 
 }  // namespace

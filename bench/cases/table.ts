@@ -2,9 +2,13 @@ import { createReadStream } from 'node:fs';
 import { mkdtemp, rm, stat, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
+import { firstRelease, firstReleaseFolder } from '../../test/release/first-release.ts';
+import { sheetOf, textCell } from '../../test/table/files.ts';
 import { packKeys } from '../../ts/blocks/keys/index.ts';
 import { withRun } from '../../ts/runtime/index.ts';
-import { openTable, selectKeys } from '../../ts/table/index.ts';
+import * as today from '../../ts/table/index.ts';
+import { openTable, type SelectOptions, selectKeys } from '../../ts/table/index.ts';
 import { check, format, measure, peakRssBytes } from '../harness/measure.ts';
 import { inProcess } from '../harness/processes.ts';
 import type { Context } from '../harness/suite.ts';
@@ -90,5 +94,157 @@ export async function compareSizes({ report }: Context, sizes: readonly [number,
     measured: format.ratio(ratio),
     target: 'at most 1.3×',
     met: ratio <= 1.3,
+  });
+}
+
+interface Job {
+  path: string;
+  rows: number;
+  options: SelectOptions;
+  encoding?: string | undefined;
+}
+
+/** Processor time, which other work on the machine disturbs less than it does the clock. */
+async function cpuMs({ path, rows, options, encoding }: Job, reader = today): Promise<number> {
+  const before = process.cpuUsage();
+  const table = await reader.openTable(createReadStream(path), { name: path, encoding });
+  check((await reader.selectKeys(table, options)).count === rows, 'the number of keys');
+  const { user, system } = process.cpuUsage(before);
+  return (user + system) / 1000;
+}
+
+/** The two readers take turns in one process. Each one's quickest round counts. */
+export async function readByBoth(job: Job): Promise<number[]> {
+  const readers = [today, firstRelease<typeof today>('veilset/table')];
+  const best = [Number.POSITIVE_INFINITY, Number.POSITIVE_INFINITY];
+  for (let round = 0; round < 9; round++) {
+    for (const at of round % 2 ? [0, 1] : [1, 0])
+      best[at] = Math.min(best[at], await cpuMs(job, readers[at]));
+  }
+  return best;
+}
+
+export async function readOnce(job: Job): Promise<{ ms: number; grownBytes: number }> {
+  const peak = peakRssBytes();
+  return { ms: await cpuMs(job), grownBytes: peakRssBytes() - peak };
+}
+
+async function inFolder(work: (directory: string) => Promise<void>): Promise<void> {
+  const directory = await mkdtemp(join(tmpdir(), 'veilset-bench-'));
+  await work(directory).finally(() => rm(directory, { recursive: true }));
+}
+
+export function compareWithFirstRelease({ report }: Context, rows: number): Promise<void> {
+  firstReleaseFolder();
+  return inFolder(async (directory) => {
+    const path = join(directory, 'rows.csv');
+    await writeFile(path, csv(rows));
+    for (const normalize of ['text', 'email'] as const) {
+      const job = { path, rows, options: { columns: ['email'], normalize } };
+      const [ours, first] = (await inProcess(import.meta.url, readByBoth, job)).result;
+      report({
+        name: `${format.size(rows)} rows for \`${normalize}\`: processor time against the first release`,
+        measured: `${format.ratio(ours / first)}, ${format.time(ours)} against ${format.time(first)}`,
+        target: 'at most 1.05×',
+        met: ours <= 1.05 * first,
+      });
+    }
+  });
+}
+
+const lines = (rows: number, line: (at: number) => string): string =>
+  Array.from({ length: rows }, (_, at) => line(at)).join('');
+const person = (at: number): string =>
+  JSON.stringify({
+    id: at,
+    email: `user${at}@example.com`,
+    name: 'Ada Müller',
+    address: `${at} Analytical Engine Road`,
+    spend: 12.5,
+  });
+const BY_EMAIL: SelectOptions = { columns: ['email'], normalize: 'email' };
+
+const FORMATS: readonly [
+  title: string,
+  file: string,
+  SelectOptions,
+  make: (rows: number) => string | Uint8Array | Promise<Uint8Array>,
+  encoding?: string,
+][] = [
+  ['A JSON array', 'a.json', BY_EMAIL, (rows) => `[${lines(rows, (at) => `${at ? ',' : ''}${person(at)}`)}]`],
+  ['JSON Lines', 'a.jsonl', BY_EMAIL, (rows) => lines(rows, (at) => `${person(at)}\n`)],
+  [
+    'CSV in gzip members',
+    'a.csv.gz',
+    BY_EMAIL,
+    (rows) => Buffer.concat([...csv(rows)].map((part) => gzipSync(part))),
+  ],
+  [
+    'CSV with loose quotes',
+    'a.csv',
+    BY_EMAIL,
+    (rows) => `email,name\n${lines(rows, (at) => `user${at}@example.com,"Big" Al\n`)}`,
+  ],
+  [
+    'vCards',
+    'a.vcf',
+    BY_EMAIL,
+    (rows) =>
+      lines(
+        rows,
+        (at) =>
+          `BEGIN:VCARD\r\nVERSION:3.0\r\nFN:Ada ${at}\r\nEMAIL;TYPE=HOME:user${at}@example.com\r\nEND:VCARD\r\n`,
+      ),
+  ],
+  [
+    'A hosts file',
+    'hosts',
+    { normalize: 'domain' },
+    (rows) => lines(rows, (at) => `0.0.0.0 ads${at}.example # seen\n`),
+  ],
+  [
+    'A breach list',
+    'a.txt',
+    { normalize: 'hex' },
+    (rows) => lines(rows, (at) => `${at.toString(16).padStart(40, 'A')}:${at % 99}\r\n`),
+  ],
+  [
+    'Raw lines',
+    'a.txt',
+    { normalize: 'none' },
+    (rows) =>
+      Buffer.from(
+        lines(rows, (at) => `mañana${at}\n`),
+        'latin1',
+      ),
+    'bytes',
+  ],
+  [
+    'A workbook of formatted IDs',
+    'a.xlsx',
+    { columns: ['id'] },
+    (rows) =>
+      sheetOf(`<row>${textCell('id')}</row>${lines(rows, (at) => `<row><c s="1"><v>${at}</v></c></row>`)}`, {
+        formats: ['000-00-0000'],
+      }),
+  ],
+];
+
+export function compareFormats({ report }: Context, fewer: number): Promise<void> {
+  return inFolder(async (directory) => {
+    for (const [title, file, options, make, encoding] of FORMATS) {
+      const path = join(directory, file);
+      const read = async (rows: number): ReturnType<typeof readOnce> => {
+        await writeFile(path, await make(rows));
+        return (await inProcess(import.meta.url, readOnce, { path, rows, options, encoding })).result;
+      };
+      const [small, large] = [await read(fewer), await read(10 * fewer)];
+      report({
+        name: `${title}: ${format.size(fewer)} rows, then ten times as many (${format.bytes((await stat(path)).size)})`,
+        measured: `${format.time(small.ms)}, then ${format.time(large.ms)} of processor time; the peak grew by ${format.bytes(small.grownBytes)}, then ${format.bytes(large.grownBytes)}`,
+        target: 'at most 12× the time and the memory',
+        met: large.ms <= 12 * small.ms && large.grownBytes <= 12 * small.grownBytes,
+      });
+    }
   });
 }

@@ -46,6 +46,10 @@ describe.each(normalizerNames().slice(1))('%s', (normalize) => {
     }
   });
 
+  test("a terminal's colours hide none", async () => {
+    expect(await normalizeKey(`\x1b[1;31m${key}\x1b[0m`, normalize)).toBe(key);
+  });
+
   test('full-width forms hide none', async () => {
     const wide = key.replace(/./g, (c) =>
       c === ' ' ? '\u3000' : String.fromCharCode(c.charCodeAt(0) + 0xfee0),

@@ -28,6 +28,8 @@ export interface OwnFile {
   readonly staysList: boolean;
   readonly width: number;
   readonly dataRows: number;
+  /** The data rows without a list's comments. */
+  readonly entries: number;
   /** What every call of the library on these keys takes. */
   readonly runOptions: RunOptions;
   /** The cells of the rows at these positions among the keys, which must ascend. A row comes once for each. */
@@ -102,6 +104,7 @@ export async function readOwnFile(
     staysList: table.format === 'list' && !/\.csv$/i.test(flags.out ?? ''),
     width: table.columns.length,
     dataRows,
+    entries: dataRows - skips.notEntries,
     runOptions: {
       signal,
       country: flags.country,

@@ -1,4 +1,5 @@
 import type { RowSkip, Table } from '../table/index.ts';
+import { NOT_ENTRIES } from '../table/key-cells.ts';
 import { formatCount, plural } from './format.ts';
 import type { Reporter } from './reporter.ts';
 
@@ -16,12 +17,15 @@ export class Skips {
   readonly #groups = new Map<string, Omit<RowSkip, 'row'> & { count: number; rows: number[] }>();
   /** Rows that gave no key at all. */
   count = 0;
+  /** Those of them that are comments and the like. */
+  notEntries = 0;
 
   readonly add = ({ row, reason, kind }: RowSkip): void => {
     const name = kind === undefined ? reason : `${kind}=${reason}`;
     const group = this.#groups.get(name) ?? { reason, kind, count: 0, rows: [] };
     this.#groups.set(name, group);
     if (kind === undefined) this.count++;
+    if (kind === undefined && NOT_ENTRIES.includes(reason)) this.notEntries++;
     if (group.count++ < ROWS_SHOWN) group.rows.push(row);
   };
 

@@ -127,11 +127,13 @@ export async function* readJson(
   const start = head.join('');
   const isArray = start.trimStart().startsWith('[') && !hasArrayLines(start);
   const builder = new RowBuilder(reading, names, isArray ? 1 : 0);
-  const tokenizer = new DigitsAsWritten();
+  // Partial tokens make it join the pieces of a long string as it goes, each of which takes 8 bytes or more.
+  const tokenizer = new DigitsAsWritten({ emitPartialTokens: true });
   // With no paths to keep, this parser only checks the order of the tokens.
   const grammar = new TokenParser({ paths: [], keepStack: false, separator: '' });
   grammar.onValue = (): void => undefined;
   tokenizer.onToken = (token): void => {
+    if (token.partial) return;
     grammar.write(token);
     builder.add(token);
   };
@@ -147,10 +149,9 @@ export async function* readJson(
       return builder.rows.splice(0);
     } catch (error) {
       if (error instanceof PsiError) throw error;
+      const what = isArray ? 'the array is not valid JSON here' : 'the line is not valid JSON';
       throw builder.fault(
-        isArray
-          ? 'the array is not valid JSON here. Write one value a line, or one array.'
-          : 'the line is not valid JSON. JSON Lines has one whole value a line.',
+        `${what}. Write one value a line, or one array, with no comments and no comma before a closing bracket.`,
       );
     }
   };

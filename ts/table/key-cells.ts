@@ -6,13 +6,17 @@ import { COMMENT_LINE, HOSTS_LINE } from './shapes.ts';
 import type { Row, Table } from './types.ts';
 
 export const BLANK = 'blank';
-export const MISSING = 'a mark for a missing value';
+const MISSING = 'a mark for a missing value';
+const COMMENT = 'a comment';
+const OWN_NAME = "a hosts file's name for the machine itself";
+/** Reasons to skip a line that was never meant as an entry of its list. */
+export const NOT_ENTRIES: readonly string[] = [COMMENT, OWN_NAME];
 
 /**
  * What databases, pandas, R, SAS, spreadsheets and public registers write for nothing. Case counts, since
  * Null, Nan and Na are people's names.
  */
-export const MISSING_MARKS: readonly string[] = [
+const MISSING_MARKS: readonly string[] = [
   ...[
     'NULL',
     'null',
@@ -161,7 +165,7 @@ export class KeyCells {
     if (this.#missing.has(cell)) return MISSING;
     if (cell === this.#header && this.#repeatsHeader(row)) return 'the header again';
     if (cell.charCodeAt(0) === 0x23 && ERROR_CELL.test(cell)) return 'a spreadsheet error';
-    if (this.#isList && this.#isComment(cell)) return 'a comment';
+    if (this.#isList && this.#isComment(cell)) return COMMENT;
     // No number starts with a letter.
     if (startsWithLetter(cell) || !ROUNDED_ID.test(cell)) return undefined;
     throw problem(
@@ -186,7 +190,7 @@ export class KeyCells {
 
   /** Why a cell for which `keysIn` found nothing is skipped. */
   get whyEmpty(): string {
-    return this.#isList && this.#family === 'domain' ? "a hosts file's name for the machine itself" : MISSING;
+    return this.#isList && this.#family === 'domain' ? OWN_NAME : MISSING;
   }
 
   #repeatsHeader({ cells }: Row): boolean {

@@ -1,5 +1,5 @@
 // Text by lines: lists, the DOS end mark, and lines of raw bytes.
-import { concatBytes, fromUtf8, type Item, utf8 } from '../runtime/index.ts';
+import { concatBytes, type Item, utf8 } from '../runtime/index.ts';
 import { isFilled, MAX_ROW_CHARACTERS, problem, rowTooLong } from './reading.ts';
 import type { Row, RowBatches } from './types.ts';
 
@@ -42,14 +42,18 @@ export async function* withoutEndMark(text: AsyncGenerator<string>): AsyncGenera
 }
 
 function escapeLines(bytes: Uint8Array): string {
-  const lines: string[] = [];
-  for (let start = 0, end = 0; start < bytes.length; start = end) {
-    end = bytes.indexOf(LINE_FEED, start) + 1 || bytes.length;
-    const line = bytes.subarray(start, end);
-    const escaped = (byte: number): string => String.fromCharCode(byte < 0x80 ? byte : ESCAPE_BASE + byte);
-    lines.push(fromUtf8(line) ?? Array.from(line, escaped).join(''));
+  // This decoder marks what is not UTF-8. One that throws would be several times as slow.
+  const lines = new TextDecoder('utf-8', { ignoreBOM: true }).decode(bytes).split('\n');
+  for (let at = 0, start = 0; at < lines.length; at++) {
+    const end = at === lines.length - 1 ? bytes.length : bytes.indexOf(LINE_FEED, start);
+    if (lines[at].includes('\ufffd')) {
+      lines[at] = '';
+      for (const byte of bytes.subarray(start, end))
+        lines[at] += String.fromCharCode(byte < 0x80 ? byte : ESCAPE_BASE + byte);
+    }
+    start = end + 1;
   }
-  return lines.join('');
+  return lines.join('\n');
 }
 
 /** For `encoding: 'bytes'`: text from which `toBytes` gets back each line exactly, without its line end. */
@@ -58,8 +62,7 @@ export async function* rawText(chunks: AsyncGenerator<Uint8Array>, name: string)
   let restLength = 0;
   let atStart = true;
   const take = (): string => {
-    const bytes = concatBytes(rest);
-    const text = (fromUtf8(bytes) ?? escapeLines(bytes)).replaceAll('\r\n', '\n');
+    const text = escapeLines(concatBytes(rest)).replaceAll('\r\n', '\n');
     const unmarked = atStart ? text.replace(/^\ufeff/, '') : text;
     [rest, restLength, atStart] = [[], 0, false];
     return unmarked;

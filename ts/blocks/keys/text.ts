@@ -20,6 +20,9 @@ const IDLE_JOINERS =
   /(?<![\u0590-\u1cff\u2100-\u2bff\udc00-\udfff\ufb1d-\ufefc]|\u200c|\u200d)(?:\u200c|\u200d)+/g;
 /** A variation selector changes no ASCII character, except in the emoji of a key, such as 1️⃣. */
 const IDLE_SELECTORS = /(?<=^|[ -~])[\ufe00-\ufe0f]+(?![\ufe00-\ufe0f]|\u20e3)/g;
+/** What colours text in a terminal, and comes along when that is saved. */
+// biome-ignore lint/suspicious/noControlCharactersInRegex: it is what is looked for
+const COLOUR_CODES = /\x1b\[[\d;]*[mK]/g;
 const FULL_WIDTH = /[\uff01-\uff5e\uffe0-\uffe6]/g;
 const ODD_SPACES = /[\xa0\u1680\u2000-\u200a\u202f\u205f\u3000]/g;
 
@@ -33,6 +36,7 @@ export const HASH_AND_COUNT = /^\s*([0-9a-f]{32,128}) ?: ?\d{1,12}\s*$/i;
 export function clean(text: string): string {
   if (!BEYOND_PRINTABLE_ASCII.test(text)) return text;
   return text
+    .replace(COLOUR_CODES, '')
     .replace(NEVER_SEEN, '')
     .replace(FULL_WIDTH, (character) => character.normalize('NFKC'))
     .replace(ODD_SPACES, ' ')

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { firstRelease, firstReleaseFolder } from '../../test/release/first-release.ts';
-import { sheetOf, textCell } from '../../test/table/files.ts';
+import { sheetOf, textCell } from '../../test/table/zipped.ts';
 import { packKeys } from '../../ts/blocks/keys/index.ts';
 import { withRun } from '../../ts/runtime/index.ts';
 import * as today from '../../ts/table/index.ts';

@@ -8,7 +8,7 @@ import { blind } from '../../ts/oprf.ts';
 import { cardinality, intersection, predicate, privateId, shares, sum, union } from '../../ts/pair/index.ts';
 import { withRun } from '../../ts/runtime/index.ts';
 import { openTable } from '../../ts/table/index.ts';
-import { workbook } from '../table/files.ts';
+import { workbook, sheetOf as workbookOf, zip } from '../table/files.ts';
 import { agreeableGreeting } from './peer.ts';
 
 /** It holds no elements, so a call that began to read it would fail with another error. */
@@ -176,6 +176,25 @@ const SMALL = {
   'a line of a list': ['INVALID_INPUT', '4 million', () => readFile('a.txt', endless('', 'x'))],
   'a row of CSV': ['INVALID_INPUT', '4 million', () => readFile('a.csv', endless('a,b\n1,"', 'x'))],
   'columns of a sheet': ['INVALID_INPUT', 'workbook', () => readFile('a.xlsx', sheetOf(16_385))],
+  'depth of JSON': ['INVALID_INPUT', '1,024', () => readFile('a.json', '['.repeat(1025))],
+  'a vCard': [
+    'INVALID_INPUT',
+    '65,536',
+    () => readFile('a.vcf', `BEGIN:VCARD\nFN:${'x'.repeat(65_534)}\nEND:VCARD`),
+  ],
+  'depth of XML': ['INVALID_INPUT', '256', () => readFile('a.xlsx', workbookOf('<a>'.repeat(255)))],
+  'sheets of a workbook': [
+    'INVALID_INPUT',
+    '4,096',
+    () =>
+      readFile(
+        'a.xlsx',
+        zip({
+          'xl/workbook.xml': `<a>${'<sheet r:id="r"/>'.repeat(4097)}</a>`,
+          'xl/_rels/workbook.xml.rels': '<Relationship Id="r" Type="/worksheet" Target="a.xml"/>',
+        }),
+      ),
+  ],
   'names in JSON': [
     'INVALID_INPUT',
     '16,384',

@@ -1,5 +1,7 @@
-import { TextReader, Uint8ArrayWriter, ZipWriter } from '@zip.js/zip.js/lib/zip-core-native.js';
 import { openTable, selectKeys } from '../../ts/table/index.ts';
+import { TYPES, zip } from './zipped.ts';
+
+export { sheetOf, textCell, zip } from './zipped.ts';
 
 export async function read(source, options = {}) {
   const table = await openTable(source, { name: 'people.csv', ...options });
@@ -13,15 +15,8 @@ export async function select(source, options = {}, name = 'people.csv') {
   return selectKeys(await openTable(source, { name, columns, normalize: options.normalize }), options);
 }
 
-export async function zip(files) {
-  const writer = new ZipWriter(new Uint8ArrayWriter(), { useWebWorkers: false });
-  for (const [path, text] of Object.entries(files)) await writer.add(path, new TextReader(text));
-  return writer.close();
-}
-
 export const STYLE = { date: 1, customDate: 2, threeDigits: 3, time: 4, money: 5 };
 
-const TYPES = 'http://schemas.openxmlformats.org/officeDocument/2006/relationships';
 const STYLES = `<styleSheet>
   <numFmts><numFmt numFmtId="164" formatCode="[$-407]dd\\.mm\\.yyyy;@"/><numFmt numFmtId="165" formatCode="000"/>
   <numFmt numFmtId="166" formatCode="#,##0.00 &quot;days&quot;;[Red]-0"/></numFmts>
@@ -56,20 +51,3 @@ export function workbook(sheets, { from1904 = false } = {}) {
     'xl/styles.xml': STYLES,
   });
 }
-
-/** A workbook from the XML of its rows. Style n + 1 has the format `formats[n]`. */
-export function sheetOf(rowsXml, { formats = [], strings = '', target = 'sheet.xml' } = {}) {
-  const codes = formats.map(
-    (code, at) => `<numFmt numFmtId="${164 + at}" formatCode='${code.replaceAll('<', '&lt;')}'/>`,
-  );
-  const styles = formats.map((_, at) => `<xf numFmtId="${164 + at}"/>`);
-  return zip({
-    'xl/workbook.xml': `<workbook xmlns:r="${TYPES}"><sheets><sheet name="Data" r:id="r"/></sheets></workbook>`,
-    'xl/_rels/workbook.xml.rels': `<Relationships><Relationship Id="r" Type="${TYPES}/worksheet" Target="${target}"/></Relationships>`,
-    'xl/sheet.xml': `<worksheet><sheetData>${rowsXml}</sheetData></worksheet>`,
-    'xl/sharedStrings.xml': `<sst>${strings}</sst>`,
-    'xl/styles.xml': `<styleSheet><numFmts>${codes.join('')}</numFmts><cellXfs><xf/>${styles.join('')}</cellXfs></styleSheet>`,
-  });
-}
-
-export const textCell = (text) => `<c t="inlineStr"><is><t>${text}</t></is></c>`;

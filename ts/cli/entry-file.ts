@@ -24,7 +24,7 @@ export interface EntryFile {
   hint(): string | undefined;
 }
 
-export interface EntryPlan {
+export interface EntryOptions {
   readonly columns: string[];
   readonly label?: string | undefined;
   readonly method?: string;
@@ -38,15 +38,15 @@ export interface EntryPlan {
 export async function openEntryFile(
   path: string,
   flags: FileFlags,
-  plan: EntryPlan,
+  options: EntryOptions,
   context: Context,
 ): Promise<EntryFile> {
-  const { label, normalize, lenient } = plan;
+  const { label, normalize, lenient } = options;
   const labels = label === undefined ? [] : [label];
   const input = await openInput(path, context);
-  const wanted = { columns: [...plan.columns, ...labels], normalize };
+  const wanted = { columns: [...options.columns, ...labels], normalize };
   const table = await readTable(input.name, input.chunks(), flags, wanted, context);
-  const columns = lenient && table.format === 'list' && plan.columns.length === 1 ? [] : plan.columns;
+  const columns = lenient && table.format === 'list' && options.columns.length === 1 ? [] : options.columns;
   const ignored =
     lenient?.ignoredLabel !== undefined && columns.length === 0 && table.columns.length > 1
       ? [lenient.ignoredLabel]
@@ -54,7 +54,7 @@ export async function openEntryFile(
   const skips = new Skips();
   const picker = new Picker(table, {
     columns,
-    match: plan.match?.columns,
+    match: options.match?.columns,
     others: [...labels, ...ignored],
     normalize,
     missing: flags.missing,
@@ -62,7 +62,7 @@ export async function openEntryFile(
   });
   const labelAt = label === undefined ? undefined : findColumn(table, label);
   const rowOf = (position: number): number => picker.locate(position).number;
-  const packed = takesFourBytes(plan);
+  const packed = takesFourBytes(options);
   let finished = false;
 
   async function* entries(): AsyncGenerator<Entry> {

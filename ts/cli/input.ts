@@ -18,17 +18,17 @@ export interface Input {
 
 /** A pipe gives its bytes once. To give them again they are held in memory, and never on disk. */
 function fromPipe(name: string, pipe: AsyncIterable<Uint8Array>, twice: boolean): Input {
-  let held: Uint8Array[] | undefined;
+  let kept: Uint8Array[] | undefined;
   return {
     name,
     size: undefined,
     bytesRead: 0,
     async *chunks() {
-      if (held) return yield* held;
-      held = [];
+      if (kept) return yield* kept;
+      kept = [];
       try {
         for await (const chunk of pipe) {
-          if (twice) held.push(chunk);
+          if (twice) kept.push(chunk);
           this.bytesRead += chunk.length;
           yield chunk;
         }

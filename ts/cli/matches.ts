@@ -77,5 +77,5 @@ export async function* matchedRows(
 }
 
 export function describeMatches(file: OwnFile, matches: readonly Match[]): string {
-  return `${formatCount(oneForEachRow(file, matches).length)} of ${plural(file.dataRows, 'row')} matched`;
+  return `${formatCount(oneForEachRow(file, matches).length)} of ${plural(file.entries, 'row')} matched`;
 }

@@ -33,11 +33,11 @@ export async function* readLines(text: AsyncGenerator<string>, name: string, kee
 
 /** DOS programs, and Windows' `copy`, end a file with Ctrl-Z. */
 export async function* withoutEndMark(text: AsyncGenerator<string>): AsyncGenerator<string> {
-  let held = '';
+  let lastMark = '';
   for await (const chunk of text) {
-    const joined = held + chunk;
-    held = joined.endsWith(END_MARK) ? END_MARK : '';
-    yield held ? joined.slice(0, -1) : joined;
+    const joined = lastMark + chunk;
+    lastMark = joined.endsWith(END_MARK) ? END_MARK : '';
+    yield lastMark ? joined.slice(0, -1) : joined;
   }
 }
 

@@ -1,4 +1,4 @@
-import { BLANK, type Refusal } from './refusal.ts';
+import { BLANK, type Refusal } from './rules.ts';
 import { clean, collapseSpaces, trim, unguard } from './text.ts';
 
 export type DateOrder = 'dmy' | 'mdy';

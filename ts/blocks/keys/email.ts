@@ -1,6 +1,7 @@
 // The rules for e-mail addresses.
-import { BLANK, type Refusal, type Rule } from './refusal.ts';
+
 import type { RulesVersion } from './rules.ts';
+import { BLANK, type Refusal, type Rule } from './rules.ts';
 import { clean, collapseSpaces, SPACES, trim } from './text.ts';
 import { normalizeDomain } from './web.ts';
 

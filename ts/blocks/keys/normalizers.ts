@@ -1,8 +1,7 @@
 import { type Kinds, type Normalize, type Normalizer, PsiError } from '../../runtime/index.ts';
 import { type DateOrder, normalizeDate, normalizeDateV2 } from './date.ts';
 import { emailRule, withAsciiDomain, withGmailAliasesJoined } from './email.ts';
-import { type Rule, unknownCountry } from './refusal.ts';
-import { listNormalizers, type RulesVersion } from './rules.ts';
+import { listNormalizers, type Rule, type RulesVersion, unknownCountry } from './rules.ts';
 import {
   afterCleaning,
   normalizeDigest,

@@ -10,8 +10,7 @@ import {
 import { JoinedKeys, KeyList, MappedList } from './key-list.ts';
 import { loadRules, type NormalizeOptions } from './normalizers.ts';
 import { type Kind, loadKinds, RecordWriter } from './records.ts';
-import { BLANK } from './refusal.ts';
-import { isKinds } from './rules.ts';
+import { BLANK, isKinds } from './rules.ts';
 import { describeType, KeyWriter } from './writer.ts';
 
 const BATCH_KEYS = 4096;

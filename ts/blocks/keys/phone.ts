@@ -1,7 +1,7 @@
 // The rules for phone numbers. The library's tables are part of them, which is why its version is pinned exactly.
 import type { CountryCode, PhoneNumber } from 'libphonenumber-js';
-import { BLANK, type Refusal, type Rule, unknownCountry } from './refusal.ts';
 import type { RulesVersion } from './rules.ts';
+import { BLANK, type Refusal, type Rule, unknownCountry } from './rules.ts';
 import { clean, collapseSpaces, unguard } from './text.ts';
 
 const NOT_PHONE: Refusal = { reason: 'not a phone number' };

@@ -1,8 +1,7 @@
 // Finds a record's keys. Each is encoded behind its kind's name, so keys of different kinds never match.
 import { type Item, isBytes, type Kinds, PsiError } from '../../runtime/index.ts';
 import { loadRules, type NormalizeOptions, type Rules } from './normalizers.ts';
-import { BLANK, type Refusal } from './refusal.ts';
-import { listKinds } from './rules.ts';
+import { BLANK, listKinds, type Refusal } from './rules.ts';
 import { describeType, type KeyWriter } from './writer.ts';
 
 export interface Kind {

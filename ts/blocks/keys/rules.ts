@@ -1,6 +1,24 @@
-// What the option `normalize` may name, and how saved sets and peers write it down.
+// What a rule is, which rules the option `normalize` may name, and how saved sets and peers write them down.
 import { type Kinds, type Normalize, type Normalizer, PsiError } from '../../runtime/index.ts';
 import { MAX_KEY_PARTS } from './encoding.ts';
+
+/** Why a key cannot be used. The reason never holds the key. */
+export interface Refusal {
+  readonly reason: string;
+  /** Ends the call with `INVALID_INPUT`; any other refusal only skips the key. */
+  readonly fatal?: true;
+}
+
+export type Rule = (text: string) => string | Refusal;
+
+export const BLANK: Refusal = { reason: 'blank' };
+
+export function unknownCountry(): PsiError {
+  return new PsiError(
+    'INVALID_INPUT',
+    'The option "country" must be a two-letter ISO 3166 code, such as US, GB or DE.',
+  );
+}
 
 /** The edition of all normalizers' rules together. Version 1 is the first release's. */
 export type RulesVersion = 1 | 2;

@@ -1,6 +1,6 @@
 // The rules for text, names and hashes, and the cleaning with which version 2 of every rule starts.
 import { toHex } from '../../runtime/index.ts';
-import { BLANK, type Refusal, type Rule } from './refusal.ts';
+import { BLANK, type Refusal, type Rule } from './rules.ts';
 
 const PLAIN_TEXT = /^[!-~](?:[ -~]*[!-~])?$/;
 const PLAIN_WORD = /^[!-~]+$/;

@@ -1,5 +1,5 @@
 // The rules for domains and URLs. The platform's WHATWG parser does the work, punycode included.
-import { BLANK, type Refusal } from './refusal.ts';
+import { BLANK, type Refusal } from './rules.ts';
 import { clean, trim } from './text.ts';
 
 const LONGEST_DOMAIN = 253;

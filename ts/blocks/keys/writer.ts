@@ -2,7 +2,7 @@ import { fromUtf8, type Item, isBytes } from '../../runtime/index.ts';
 import { MAX_ITEM_BYTES, MAX_KEY_PARTS, PARTS_MARK, writeText } from './encoding.ts';
 import type { JoinedKeys } from './key-list.ts';
 import type { Rules } from './normalizers.ts';
-import type { Refusal, Rule } from './refusal.ts';
+import type { Refusal, Rule } from './rules.ts';
 
 const MAX_BYTES_PER_UNIT = 3;
 const PART_HEADER_BYTES = 2;

@@ -1,12 +1,12 @@
 // The two parties of an intersection, each in a process of its own. Half of the smaller set is common.
-import { createReadStream, createWriteStream } from 'node:fs';
+import { createWriteStream } from 'node:fs';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { intersection, type PairOptions } from '../../ts/pair/index.ts';
 import type { Channel, Stats } from '../../ts/runtime/index.ts';
-import { csvLine, openTable, selectKeys } from '../../ts/table/index.ts';
-import { addresses, check, format, measure } from '../harness/measure.ts';
+import { csvLine } from '../../ts/table/index.ts';
+import { addresses, check, format } from '../harness/measure.ts';
 import { acrossProcesses } from '../harness/processes.ts';
 import { type LinkShape, shaped } from '../harness/shaped.ts';
 import type { Row } from '../harness/suite.ts';
@@ -111,39 +111,7 @@ async function writeColumn(path: string, keys: Iterable<string>): Promise<void> 
   await pipeline(pieces, createWriteStream(path));
 }
 
-async function readColumn(directory: string, name: string): Promise<Iterable<string>> {
-  const table = await openTable(createReadStream(join(directory, name)), { name, columns: ['email'] });
-  return (await selectKeys(table, { columns: ['email'] })).keys as Iterable<string>;
-}
-
 export async function writeFiles(directory: string, sizes: Sizes): Promise<void> {
   await writeColumn(join(directory, 'sender.csv'), senderKeys(sizes));
   await writeColumn(join(directory, 'receiver.csv'), receiverKeys(sizes));
-}
-
-export async function sendFile(connect: Connect, directory: string): Promise<void> {
-  const channel = await connect();
-  await intersection.send(channel, await readColumn(directory, 'sender.csv'), { method: 'kkrt' });
-}
-
-export async function receiveFile(
-  connect: Connect,
-  directory: string,
-): Promise<{ ms: number; count: number }> {
-  const channel = await connect();
-  const { ms, result } = await measure(async () => {
-    const { matches } = await intersection.receive(channel, await readColumn(directory, 'receiver.csv'));
-    await writeColumn(
-      join(directory, 'matches.csv'),
-      matches.map(({ item }) => item as string),
-    );
-    return matches.length;
-  });
-  return { ms, count: result };
-}
-
-/** Intersects the directory's two files by kkrt, and writes the matches to a third. */
-export async function runFiles(directory: string): Promise<{ ms: number; count: number; memory: Memory }> {
-  const [sender, receiver] = await acrossProcesses(import.meta.url, sendFile, receiveFile, directory);
-  return { ...receiver.result, memory: [sender.peakRssBytes, receiver.peakRssBytes] };
 }

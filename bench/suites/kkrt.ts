@@ -1,7 +1,9 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { commonCount, memoryRow, runFiles, runTrials, writeFiles } from '../cases/intersection.ts';
+import { firstReleaseFolder } from '../../test/release/first-release.ts';
+import { commonCount, memoryRow, runTrials, writeFiles } from '../cases/intersection.ts';
+import { buildToday, runCommands } from '../cases/pair-commands.ts';
 import { installSecretFlow, runSecretFlow, SPU_VERSION } from '../cases/secretflow.ts';
 import { check, format } from '../harness/measure.ts';
 import { psiJsRates } from '../harness/psi-js.ts';
@@ -22,10 +24,18 @@ async function quickest<T extends { ms: number }>(round: () => Promise<T>): Prom
 async function compareFiles({ report }: Context, size: number, directory: string): Promise<void> {
   const sizes = { sender: size, receiver: size };
   await writeFiles(directory, sizes);
-  const own = await quickest(() => runFiles(directory));
+  const today = buildToday();
+  const own = await quickest(() => runCommands(today, directory));
   check(own.count === commonCount(sizes), 'kkrt from files');
   report({ name: 'CSV to CSV', measured: format.time(own.ms) });
   report(memoryRow('CSV to CSV, peak memory', own.memory, 600e6));
+
+  const first = await quickest(() => runCommands(firstReleaseFolder(), directory));
+  check(first.count === own.count, 'the first release');
+  report({
+    name: 'CSV to CSV, beside the first release',
+    measured: `${format.ratio(first.ms / own.ms)} as fast (it takes ${format.time(first.ms)})`,
+  });
 
   if (!installSecretFlow()) {
     report({
@@ -48,7 +58,7 @@ async function compareFiles({ report }: Context, size: number, directory: string
 
 export const suite: Suite = {
   title: 'Intersection of 2^20 × 2^20 keys by `kkrt`',
-  method: `Two new processes share the machine, over an invitation's encrypted WebSocket on loopback. Keys are e-mail addresses, and half are common. Times are the receiver's, from connection to result, and the better of ${ROUNDS} runs. SecretFlow (\`spu\` ${SPU_VERSION}, native) reads the same files in two processes, without encryption and without sorting its output. psi.js is timed on 1,024 items a side, and compared per item.`,
+  method: `Two new processes share the machine, over an invitation's encrypted WebSocket on loopback. Keys are e-mail addresses, and half are common. Each time is the better of ${ROUNDS} runs. With a generator it is the receiver's, from connection to result. CSV to CSV is the two whole \`veilset pair\` commands, from the start of the first process to the end of both. SecretFlow (\`spu\` ${SPU_VERSION}, native) reads the same files in two processes, without encryption and without sorting its output, and its time leaves out starting Python and connecting. psi.js is timed on 1,024 items a side, and compared per item.`,
 
   async run(context) {
     const { quick, report } = context;

@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { parseWhere } from '../../ts/cli/pairing/where.ts';
 import { folder, pairUp, start } from './harness.ts';
 
@@ -147,4 +147,34 @@ test('waiting for the peer can be interrupted', async () => {
   });
   const url = await waiting.url;
   expect(await waiting.stop()).toEqual({ status: 130, stdout: '', stderr: `${url}\n` });
+});
+
+describe('a large file', () => {
+  const rows = Array.from({ length: 3000 }, (_, i) => `k${i},${'x'.repeat(500)}\n`).join('');
+  const FAULTY = 'k,1,2\n';
+  function listening(text, ...flags) {
+    const at = folder({ 'large.csv': `id,note\n${text}`, 'few.csv': 'id\nk7\nz\n' });
+    const words = (role, file) => ['pair', 'intersection', at(file), '-c', 'id', '--as', role];
+    const more = flags.map((flag) => (flag.startsWith('-') ? flag : at(flag)));
+    const sender = start([...words('sender', 'large.csv'), '--listen', '0', ...more]);
+    const connect = async () => start([...words('receiver', 'few.csv'), '--connect', await sender.url]).done;
+    return { sender, connect };
+  }
+
+  test('gives the same result as a small one', async () => {
+    const { sender, connect } = listening(rows);
+    expect(await connect()).toMatchObject({ status: 0, stdout: 'id\nk7\n' });
+    expect((await sender.done).stderr.match(/ws:/g)).toHaveLength(1);
+  });
+
+  test('has its URL printed before its last rows are read, and a fault there withdraws the invitation', async () => {
+    const { sender, connect } = listening(rows + rows + rows + FAULTY);
+    expect(await sender.done).toMatchObject({ status: 2, stderr: expect.stringMatching(/^ws:.*row 9002/s) });
+    expect((await connect()).status).toBe(1);
+  });
+
+  test('prints no URL for a fault near its start, or for any fault under a ledger', async () => {
+    for (const { sender } of [listening(FAULTY + rows), listening(rows + FAULTY, '--ledger', 'runs.jsonl')])
+      expect(await sender.done).toMatchObject({ status: 2, stderr: expect.stringMatching(/^error:/) });
+  });
 });

@@ -49,7 +49,7 @@ test.each([
   ['bytes and compound keys', [Uint8Array.of(255), ['a@b.c', 'd@e.f']]],
 ])('packs as an array does, with %s', async (_, odd) => {
   const list = listOf(plain(1300), [...plain(20, 1300), ...odd], plain(900, 1320));
-  for (const normalize of ['none', 'email', ['text', 'text']]) {
+  for (const normalize of ['none', 'text', 'email', ['text', 'text']]) {
     expect(await packed(list, { normalize })).toEqual(await packed([...list], { normalize }));
   }
 });
@@ -61,6 +61,17 @@ test.each(normalizerNames())(
     const other = [' Ada', 'A.da+x@gmail.com', '+1 415 555 2671', '2020/1/2', 'C0FFEE', ''];
     const list = listOf(normal.flatMap((key) => other.flatMap((odd) => [...Array(7).fill(key), odd])));
     expect(await packed(list, { normalize })).toEqual(await packed([...list], { normalize }));
+  },
+);
+
+test.each([1, 2])(
+  'rules of version %i for text pack every short ASCII key among words as an array does',
+  async (rulesVersion) => {
+    const options = { normalize: 'text', rulesVersion };
+    for (const odd of ['', ...Array.from({ length: 128 }, (_, code) => String.fromCharCode(code))]) {
+      const list = listOf(['a', odd, 'b'], ['a', `${odd}x${odd}`, 'b']);
+      expect(await packed(list, options)).toEqual(await packed([...list], options));
+    }
   },
 );
 

@@ -5,7 +5,9 @@ import type { Context } from './context.ts';
 import { usage } from './errors.ts';
 import type { FileFlags } from './flags.ts';
 
-const READ_BYTES = 1 << 16;
+/** Each read waits for another thread, so reads are large. Chunks are small, so that their rows die young. */
+const READ_BYTES = 1 << 20;
+const CHUNK_BYTES = 1 << 16;
 
 /** A file or standard input, which can be read a second time to print its rows. */
 export interface Input {
@@ -67,8 +69,11 @@ export async function openInput(path: string, context: Context, { twice = false 
         const buffer = new Uint8Array(READ_BYTES);
         const { bytesRead } = await file.read(buffer, 0, READ_BYTES, this.bytesRead).catch(fail);
         if (bytesRead === 0) break;
-        this.bytesRead += bytesRead;
-        yield buffer.subarray(0, bytesRead);
+        for (let at = 0; at < bytesRead; at += CHUNK_BYTES) {
+          const chunk = buffer.subarray(at, Math.min(at + CHUNK_BYTES, bytesRead));
+          this.bytesRead += chunk.length;
+          yield chunk;
+        }
       }
       await checkUnchanged();
     },

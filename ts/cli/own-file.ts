@@ -15,6 +15,8 @@ import type { KeyColumns } from './key-columns.ts';
 import { reportAlternatives, reportNotes, Skips } from './skips.ts';
 
 const CELLS_AT_ONCE = 1 << 20;
+/** A file counts as nearly read once this much has shown no fault, and the rest is due within this time. */
+const NEARLY_READ = { afterBytes: 1 << 20, withinMs: 3000 };
 
 /** A file of which only keys and values are in memory. Rows that a result needs are read again. */
 export interface OwnFile {
@@ -41,11 +43,32 @@ export interface OwnFile {
   report(matched: number | undefined, normalize: Normalize | Kinds): void;
 }
 
-async function* withProgress(input: Input, { reporter }: Context): AsyncGenerator<Uint8Array> {
+export interface OwnFileOptions extends SelectOptions {
+  readonly needsRows: boolean;
+  /** Called, again and again, while a large file is within seconds of its end. */
+  readonly whenNearlyRead?: (() => void) | undefined;
+}
+
+async function* withProgress(
+  input: Input,
+  { reporter }: Context,
+  whenNearlyRead: () => void,
+): AsyncGenerator<Uint8Array> {
+  const start = performance.now();
   for await (const chunk of input.chunks()) {
-    reporter.progress({ phase: 'reading the file', done: input.bytesRead, total: input.size, bytes: true });
+    const { bytesRead, size } = input;
+    reporter.progress({ phase: 'reading the file', done: bytesRead, total: size, bytes: true });
+    const remainingMs = (performance.now() - start) * ((size ?? Number.POSITIVE_INFINITY) / bytesRead - 1);
+    if (bytesRead > NEARLY_READ.afterBytes && remainingMs < NEARLY_READ.withinMs) whenNearlyRead();
     yield chunk;
   }
+}
+
+/** A plain loop, since `Array.from` would take most of the time of printing a large result. */
+function filledTo(width: number, cells: readonly string[]): string[] {
+  const filled = new Array<string>(width);
+  for (let at = 0; at < width; at++) filled[at] = cells[at] ?? '';
+  return filled;
 }
 
 async function* rowsAt(table: Table, width: number, indexes: readonly number[]): AsyncGenerator<string[][]> {
@@ -54,7 +77,7 @@ async function* rowsAt(table: Table, width: number, indexes: readonly number[]):
     const found: string[][] = [];
     for (const { index, cells } of rows) {
       for (; index === indexes[next]; next++) {
-        found.push(Array.from({ length: width }, (_, at) => cells[at] ?? ''));
+        found.push(filledTo(width, cells));
         if (found.length * width > CELLS_AT_ONCE) yield found.splice(0);
       }
     }
@@ -67,7 +90,7 @@ export async function readOwnFile(
   path: string,
   flags: FileFlags & ResultFlags,
   { names, normalize, match }: KeyColumns,
-  { needsRows, ...values }: SelectOptions & { needsRows: boolean },
+  { needsRows, whenNearlyRead, ...values }: OwnFileOptions,
   context: Context,
 ): Promise<OwnFile> {
   const { reporter, signal } = context;
@@ -75,13 +98,16 @@ export async function readOwnFile(
   const columns = [...names, ...(values.values ?? []), ...(values.labels ?? [])];
   const wanted = { columns, normalize: match?.kinds ?? normalize };
   const typing = path === '-' && context.stdin().isTTY;
+  // A workbook is loaded whole before its rows are read, so its bytes tell nothing about the time that remains.
+  let isStreaming = false;
   const table = await readTable(
     input.name,
-    typing ? input.chunks() : withProgress(input, context),
+    typing ? input.chunks() : withProgress(input, context, () => isStreaming && whenNearlyRead?.()),
     flags,
     wanted,
     context,
   );
+  isStreaming = table.format !== 'xlsx';
   const skips = new Skips();
   const options = { ...values, normalize: wanted.normalize, missing: flags.missing, onSkip: skips.add };
   const selection = await selectKeys(table, {

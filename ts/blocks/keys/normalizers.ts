@@ -31,7 +31,7 @@ async function loadRule(name: Normalizer, options: NormalizeOptions): Promise<Ru
     case 'none':
       return undefined;
     case 'text':
-      return first ? normalizeText : afterCleaning(normalizeText);
+      return keepingWords(first ? normalizeText : afterCleaning(normalizeText));
     case 'name':
       return first ? normalizeName : afterCleaning(normalizeName);
     case 'email':
@@ -57,6 +57,10 @@ async function loadRule(name: Normalizer, options: NormalizeOptions): Promise<Ru
     case 'url':
       return normalizeUrl;
   }
+}
+
+function keepingWords(rule: Rule): Rule {
+  return Object.assign((text: string) => rule(text), { keepsWords: true } as const);
 }
 
 function followedBy(rule: Rule, next: Rule): Rule {

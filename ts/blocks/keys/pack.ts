@@ -118,7 +118,7 @@ class Batcher<T> {
   /** The most keys to offer at once. A normalizer may be slow, and the clock is not read among them. */
   get stride(): number {
     const room = this.limit - this.count;
-    return this.writer.normalizes ? Math.min(room, KEYS_BETWEEN_CLOCK_READS) : room;
+    return this.writer.mayBeSlow ? Math.min(room, KEYS_BETWEEN_CLOCK_READS) : room;
   }
 
   get full(): boolean {

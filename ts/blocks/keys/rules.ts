@@ -9,7 +9,11 @@ export interface Refusal {
   readonly fatal?: true;
 }
 
-export type Rule = (text: string) => string | Refusal;
+export interface Rule {
+  (text: string): string | Refusal;
+  /** It is quick, and leaves printable ASCII without spaces as it is, so that many keys can be tested at once. */
+  readonly keepsWords?: true;
+}
 
 export const BLANK: Refusal = { reason: 'blank' };
 

@@ -3,7 +3,7 @@ import { toHex } from '../../runtime/index.ts';
 import { BLANK, type Refusal, type Rule } from './rules.ts';
 
 const PLAIN_TEXT = /^[!-~](?:[ -~]*[!-~])?$/;
-const PLAIN_WORD = /^[!-~]+$/;
+export const PLAIN_WORD = /^[!-~]+$/;
 const HEX = /^(?:0x)?[0-9a-f](?:[0-9a-f:-]*[0-9a-f])?$/;
 
 // Spelled out, since an engine's own idea of white space follows its version of Unicode.

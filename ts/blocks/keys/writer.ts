@@ -3,6 +3,7 @@ import { MAX_ITEM_BYTES, MAX_KEY_PARTS, PARTS_MARK, writeText } from './encoding
 import type { JoinedKeys } from './key-list.ts';
 import type { Rules } from './normalizers.ts';
 import type { Refusal, Rule } from './rules.ts';
+import { PLAIN_WORD } from './text.ts';
 
 const MAX_BYTES_PER_UNIT = 3;
 const PART_HEADER_BYTES = 2;
@@ -45,8 +46,8 @@ export class KeyWriter {
     this.rules = rules;
   }
 
-  get normalizes(): boolean {
-    return this.rules.some(Boolean);
+  get mayBeSlow(): boolean {
+    return this.rules.some((rule) => rule && !rule.keepsWords);
   }
 
   /** Appends a key, or leaves everything as it was and says why not. */
@@ -74,9 +75,10 @@ export class KeyWriter {
     const room = this.buffer.subarray(this.length, this.length + text.length);
     if (new TextEncoder().encodeInto(text, room).read < text.length) return 0;
     const [rule] = this.rules;
+    const areWords = rule?.keepsWords && PLAIN_WORD.test(text);
     let taken = 0;
     for (; taken < count && offsets[taken + 1] - offsets[taken] <= MAX_ITEM_BYTES; taken++) {
-      if (!rule) continue;
+      if (!rule || (areWords && offsets[taken + 1] > offsets[taken])) continue;
       const key = keys.string(taken);
       if (rule(key) !== key) break;
     }

@@ -176,7 +176,7 @@ export const pair: CommandSpec<Flags> = {
     const security = securityFor(name, flags);
     const release = totalsOptions(flags);
     const columns = parseKeyColumns(flags);
-    const meet = await planMeeting(flags, context);
+    const { meet, announce } = await planMeeting(flags, context);
     const record = await openLedger(
       flags,
       { operation: name, role: flags.as, epsilon: flags.epsilon },
@@ -189,11 +189,13 @@ export const pair: CommandSpec<Flags> = {
     const needsRows = !flags.json && (getsMatches || name === 'private-id');
     // A blank adds nothing to a sum, but is not 0 to a comparison.
     const blankValues = name === 'predicate' || (flags.repeats ?? 'sum') !== 'sum' ? 'skip' : 'zero';
+    // A ledger may yet refuse the run, and nobody is to be invited to that.
+    const whenNearlyRead = flags.ledger === undefined ? announce : undefined;
     const file = await readOwnFile(
       path,
       flags,
       columns,
-      { needsRows, labels: flags.label, values, decimals, decimalMark, blankValues },
+      { needsRows, whenNearlyRead, labels: flags.label, values, decimals, decimalMark, blankValues },
       context,
     );
     const { zeroed } = file.selection;

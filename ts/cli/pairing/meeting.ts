@@ -1,8 +1,8 @@
 // How the two sides of `veilset pair` reach each other.
 import { type Command, Option } from 'commander';
 import { dial, invite } from '../../index.ts';
-import { listen } from '../../node/listen.ts';
-import { abortable, type Channel } from '../../runtime/index.ts';
+import { type Listener, listen } from '../../node/listen.ts';
+import { abortable, type Channel, handled, loadSodium } from '../../runtime/index.ts';
 import type { Context } from '../context.ts';
 import { usage } from '../errors.ts';
 import { port } from '../flags.ts';
@@ -33,8 +33,17 @@ export function addMeetingFlags(command: Command): void {
   addSecret(command, 'connect', 'url', 'the URL that the other side printed');
 }
 
-/** Returns how to reach the peer, once this side is ready. */
-export async function planMeeting(flags: MeetingFlags, context: Context): Promise<() => Promise<Channel>> {
+export interface Meeting {
+  /**
+   * On the side that waits: prints the URL ahead of `meet`, so that the peer can start on its own file. The side
+   * that connects has none, since it would use up the invitation even if its file then turned out faulty.
+   */
+  readonly announce?: () => void;
+  /** Reaches the peer, once this side is ready. */
+  meet(): Promise<Channel>;
+}
+
+export async function planMeeting(flags: MeetingFlags, context: Context): Promise<Meeting> {
   const { reporter, signal } = context;
   const { listen: port, host, relay } = flags;
   if (port === undefined && relay === undefined) {
@@ -46,18 +55,27 @@ export async function planMeeting(flags: MeetingFlags, context: Context): Promis
     }
     if (!/#./.test(url))
       throw usage('The invitation lacks its secret. Give the whole URL, with the part after #, in quotes.');
-    return () => dial(url, { signal });
+    return { meet: () => dial(url, { signal }) };
   }
   reporter.holdForUrl();
-  return async () => {
+  async function open(): Promise<Listener> {
     const listener = await (relay === undefined ? listen({ port, host }) : invite(relay, { signal }));
-    try {
-      reporter.announce(listener.url);
-      reporter.summary('Give this URL to the other side, for --connect. Keep it secret from anyone else.');
+    reporter.announce(listener.url);
+    reporter.summary('Give this URL to the other side, for --connect. Keep it secret from anyone else.');
+    return listener;
+  }
+  let opening: Promise<Listener> | undefined;
+  const announce = (): Promise<Listener> => (opening ??= handled(open()));
+  const close = async (): Promise<void> => (await opening)?.close();
+  context.defer(close);
+  return {
+    announce,
+    async meet(): Promise<Channel> {
+      const listener = await announce();
       reporter.progress({ phase: 'waiting for the other side', done: 0 });
-      return await abortable(listener.accept(), signal);
-    } finally {
-      await listener.close();
-    }
+      // The handshake needs it, and would otherwise keep the peer waiting.
+      handled(loadSodium());
+      return abortable(listener.accept(), signal).finally(close);
+    },
   };
 }

@@ -3,8 +3,15 @@
 import { randomInt } from 'node:crypto';
 import { disassemble, type Instance, instantiate, plantLeak } from '../../test/oprf/binary.ts';
 import { generator, randomScalars } from '../../ts/blocks/group/index.ts';
-import { curveMultiply, curveOprfBlind, curveOprfFinalize } from '../../ts/generated/kernels/curve.ts';
-import { concatBytes, randomBytes, utf8 } from '../../ts/runtime/index.ts';
+import {
+  curveMultiply,
+  curveOprfAddBlind,
+  curveOprfBlind,
+  curveOprfFinalize,
+  curveTable,
+} from '../../ts/generated/kernels/curve.ts';
+import { fourqBlind, fourqEvaluate, fourqTable } from '../../ts/generated/kernels/fourq.ts';
+import { concatBytes, randomBytes, utf8, withRun } from '../../ts/runtime/index.ts';
 import { format } from '../harness/measure.ts';
 import type { Suite } from '../harness/suite.ts';
 
@@ -53,6 +60,50 @@ const CALLS: Record<string, Call> = {
     }),
 };
 
+/** Each with its module. On FourQ a blind is 64 bytes, which the items supply too. */
+async function fixedBaseCalls(): Promise<[name: string, module: 'curve' | 'fourq', call: Call][]> {
+  const [curve, fourq] = await withRun({}, (run) =>
+    Promise.all([curveTable(run, { base: generator() }), fourqTable(run, {})]),
+  );
+  if (!curve.ok || !fourq.ok) throw new Error('A generator has no table');
+  const batch = (bytes: Uint8Array): Parameters<Instance['prepare']>[1] => ({
+    bytes,
+    offsets,
+    count: 4,
+    width: 64,
+  });
+  return [
+    [
+      'Blind with a fixed base',
+      'curve',
+      (instance, { items, scalars }) =>
+        instance.prepare(curveOprfAddBlind, {
+          ...batch(items),
+          tag,
+          tagBytes: tag.length,
+          generatorTable: curve.table,
+          blinds: scalars,
+        }),
+    ],
+    [
+      'FourQ: blind',
+      'fourq',
+      (instance, { items, scalars }) =>
+        instance.prepare(fourqBlind, {
+          ...batch(items),
+          generatorTable: fourq.table,
+          blinds: concatBytes([scalars, items]),
+        }),
+    ],
+    [
+      'FourQ: evaluate',
+      'fourq',
+      (instance, { items, scalars }) =>
+        instance.prepare(fourqEvaluate, { ...batch(items), key: scalars, publicKey: elements }),
+    ],
+  ];
+}
+
 function moments(times: number[]): { mean: number; squaredError: number } {
   const mean = times.reduce((sum, time) => sum + time, 0) / times.length;
   const variance = times.reduce((sum, time) => sum + (time - mean) ** 2, 0) / (times.length - 1);
@@ -98,9 +149,13 @@ export const suite: Suite = {
   async run({ quick, report }) {
     const count = quick ? 1500 : 20_000;
     const text = disassemble('threads');
-    const honest = instantiate(text, 'threads');
-    for (const [name, call] of Object.entries(CALLS)) {
-      const { t, resolution } = welch(honest, call, count);
+    const honest = {
+      curve: instantiate(text, 'threads'),
+      fourq: instantiate(disassemble('threads', 'fourq'), 'threads'),
+    };
+    const calls = Object.entries(CALLS).map(([name, call]) => [name, 'curve', call] as const);
+    for (const [name, module, call] of [...calls, ...(await fixedBaseCalls())]) {
+      const { t, resolution } = welch(honest[module], call, count);
       const measured = `t = ${format.number(t)}; a difference of ${format.percent(resolution)} would show`;
       report({ name, measured, target: `t below ${THRESHOLD}`, met: t < THRESHOLD });
     }

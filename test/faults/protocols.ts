@@ -96,6 +96,10 @@ async function gatewayAndShard(spoiled: 'check' | 'evaluation'): Promise<Protoco
 export const LOOKUPS: Table = {
   dh: async () => lookup(await dhSender(names(20))),
   'dh with labels and a proof': () => dhSender(labelled).then((sender) => lookup(sender, proof(sender))),
+  'dh with a fixed base and a proof': () =>
+    dhSender(names(20)).then((sender) => lookup(sender, proof(sender), names(16, 10))),
+  'dh on FourQ with a proof': () =>
+    dhSender(names(20), { suite: 'fourq' }).then((sender) => lookup(sender, proof(sender))),
   'dh with a current filter': () => cached(names(20)),
   'dh with a delta': () => cached(names(20), { add: names(1, 20), remove: names(1) }),
   'dh with a delta of labels': () =>

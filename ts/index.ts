@@ -11,7 +11,7 @@ import type { Channel } from './runtime/index.ts';
 import type { Listener } from './wire/callers.ts';
 
 export { normalizeKey } from './blocks/keys/index.ts';
-export { Sender } from './lookup/index.ts';
+export { countMatches, Sender } from './lookup/index.ts';
 export type {
   AnswerOptions,
   Client,

@@ -10,15 +10,16 @@ import { LOOKUPS, PAIRINGS } from './protocols.ts';
 beforeEach(seedChance);
 
 const LOOKUP = ['lookup.request', 'lookup.evaluate', 'lookup.retrieve', 'lookup.reply'];
-const FILTER = ['dh.request', 'dh.plan', 'dh.tags'];
+const FILTER = ['dh.request', 'dh.outline', 'dh.tags'];
 const PAIRING = ['pair.hello', 'pair.opening', 'pair.ready', 'pair.choice'];
 
 test.each([
   ['dh with labels and a proof', [...LOOKUP, ...FILTER], 120],
   ['dh with a delta', FILTER, 36],
   ['dh with a delta of labels', FILTER, 36],
+  ['dh with a sketch', FILTER, 60],
   ['dh with prefix bits', ['lookup.reply', ...FILTER], 80],
-  ['dh in version 1', ['lookup.request', 'lookup.announcement', 'dh.fetch', 'dh.part'], 60],
+  ['dh in version 1', ['lookup.request', 'lookup.announcement', 'dh.fetch', 'dh.plan', 'dh.part'], 60],
   ['fhe', LOOKUP, 20],
   ['pir with labels and prefix bits', ['pir.keys', 'pir.parts', 'pir.answer', 'pir.stash'], 20],
   ['fhe-direct', LOOKUP, 12],

@@ -104,6 +104,11 @@ export const LOOKUPS: Table = {
   'dh with a delta': () => cached(names(20), { add: names(1, 20), remove: names(1) }),
   'dh with a delta of labels': () =>
     cached(labelled, { add: [{ ...labelled[19], label: '' }], remove: names(1) }),
+  async 'dh with a sketch'() {
+    const [older, cache] = [await dhSender(names(900)), mapCache()];
+    await (await clientOf(older, { cache })).intersect([]);
+    return lookup(await dhSender(names(900, 2)), { cache: { get: cache.get, set: async () => {} } });
+  },
   'dh in version 1': async () => inVersion1(lookup(await dhSender(labelled))),
   'dh with a delta in version 1': () => cached(names(20), { add: names(1, 20) }).then(inVersion1),
   'dh with prefix bits': async () =>

@@ -7,6 +7,7 @@
 #include "filter/encode.cpp"
 #include "filter/labels.cpp"
 #include "filter/records.cpp"
+#include "sketch/sketch.cpp"
 // NOLINTEND(bugprone-suspicious-include)
 
 namespace {
@@ -130,6 +131,32 @@ void hostile_history(FuzzedDataProvider& input) {
   require(counts[0] + counts[1] <= count);
 }
 
+// A client's sketch: that of some records, with any of its bytes changed.
+void hostile_sketch(FuzzedDataProvider& input) {
+  const Shape shape = some_shape(input);
+  const u32 stride = shape.sealed_bytes > 0 ? sealed_offset + shape.sealed_bytes : id_bytes;
+  const u32 cells = quarters * input.ConsumeIntegralInRange<u32>(1, 8);
+  const u32 count = input.ConsumeIntegralInRange<u32>(0, 4);
+  const Buffer ours(sketch_bytes(cells)), theirs(sketch_bytes(cells)), packed(packed_bytes(shape, cells));
+  const Buffer records = some_bytes(input, count * stride);
+  sketch_records(shape, records, count, stride, 0, ours, cells);
+  sketch_records(shape, some_bytes(input, 2 * stride), 2, stride, input.ConsumeBool(), theirs, cells);
+  sketch_pack(shape, theirs, cells, packed);
+  while (input.remaining_bytes() > 0)
+    packed.data[input.ConsumeIntegralInRange<u32>(0, packed.size - 1)] = input.ConsumeIntegral<u8>();
+
+  std::vector<Cell> differences(cells);
+  std::vector<u32> positions(cells);
+  u32 found = 0;
+  if (sketch_peel(shape, ours, cells, packed, differences.data(), positions.data(), &found) != Status::ok) return;
+  for (u32 start = 0, end = 0; start < found; start = end) {
+    while (end < found && positions[end] / shape.span == positions[start] / shape.span) ++end;
+    u32 counts[3] = {};
+    sketch_resolve(shape, &differences[start], end - start, records, count, stride, Buffer(13 * (end - start) + 8),
+                   Buffer(count * stride), counts);
+  }
+}
+
 // A chunk or a cache entry, of any length.
 void any_length(FuzzedDataProvider& input) {
   const u32 bytes = input.ConsumeIntegralInRange<u32>(0, 6000);
@@ -141,6 +168,6 @@ void any_length(FuzzedDataProvider& input) {
 extern "C" int LLVMFuzzerTestOneInput(const u8* data, size_t size) {
   FuzzedDataProvider input(data, size);
   input.PickValueInArray({hostile_codes, hostile_table, round_trip, hostile_labels, hostile_records,
-                          hostile_history, any_length})(input);
+                          hostile_history, hostile_sketch, any_length})(input);
   return 0;
 }

@@ -53,11 +53,17 @@ test.each([1, 14, 16, 30, 190, 191, 4096])(
   },
 );
 
-test('every write takes a fresh nonce, and the version still follows the contents alone', async () => {
+test('replicas seal a label alike, any other label takes another nonce, and the version follows the contents', async () => {
   const make = (label) => senderOf([{ item: 'a', label }], { key: fixedKey() });
   const [one, two, text] = await Promise.all([make(utf8('x')), make(utf8('x')), make('x')]);
   const nonce = (sender) => rowsOf(stateOf(sender).local.records)[0].subarray(32, 44);
-  expect(nonce(one)).not.toEqual(nonce(two));
+  const others = [
+    text,
+    await make(utf8('y')),
+    await senderOf([{ item: 'b', label: utf8('x') }], { key: fixedKey() }),
+  ];
+  expect(nonce(one)).toEqual(nonce(two));
+  expect(new Set([one, ...others].map((sender) => nonce(sender).toString('hex'))).size).toBe(4);
   expect(one.version).toBe(two.version);
   expect(one.version).not.toBe(text.version);
 });

@@ -149,9 +149,9 @@ test('a set that outgrows its tags is downloaded afresh, which keeps the stated 
     return stats.bytesReceived;
   };
   await client.intersect([]);
-  expect(await download(400, 200)).toBeLessThan(1500);
-  expect(await download(600, 1)).toBeGreaterThan(3000);
-  expect(await download(601, 1)).toBeLessThan(400);
+  expect(await download(400, 248)).toBeLessThan(1900);
+  expect(await download(648, 1)).toBeGreaterThan(3000);
+  expect(await download(649, 1)).toBeLessThan(400);
 });
 
 test("'auto' takes dh until its download exceeds ten fhe queries", async () => {

@@ -12,7 +12,17 @@ const tool = (name: string) => join(root, 'node_modules/.bin', name);
 const STRICT = ['--noEmit', '--strict', '--module', 'node16', '--target', 'es2022'];
 
 const SURFACE = {
-  veilset: ['PsiError', 'Sender', 'channelPair', 'configure', 'connect', 'dial', 'invite', 'normalizeKey'],
+  veilset: [
+    'PsiError',
+    'Sender',
+    'channelPair',
+    'configure',
+    'connect',
+    'countMatches',
+    'dial',
+    'invite',
+    'normalizeKey',
+  ],
   'veilset/oprf': ['blind', 'blindEvaluate', 'evaluate', 'generateKey'],
   'veilset/pair': ['cardinality', 'intersection', 'predicate', 'privateId', 'shares', 'sum', 'union'],
   'veilset/node': ['fileCache', 'listen', 'loadSender', 'relay', 'saveSender', 'serve'],

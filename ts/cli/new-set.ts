@@ -21,7 +21,7 @@ export interface NewSetFlags
     SecretFlags,
     Pick<
       SenderOptions,
-      'method' | 'suite' | 'labelBytes' | 'querySize' | 'falsePositiveRate' | 'prefixBits'
+      'method' | 'suite' | 'reveal' | 'labelBytes' | 'querySize' | 'falsePositiveRate' | 'prefixBits'
     > {}
 
 export const NEW_SET_GROUP = 'The set:';
@@ -48,7 +48,8 @@ export function addNewSetFlags(command: Command): void {
   command
     .optionsGroup(NEW_SET_GROUP)
     .option('-m, --method <list>', `one or more of ${METHOD_NAMES.join(', ')}; default: auto`, parseMethods)
-    .addOption(choice('--suite <name>', `the OPRF; default: ${SUITE_NAMES[0]}`, SUITE_NAMES));
+    .addOption(choice('--suite <name>', `the OPRF; default: ${SUITE_NAMES[0]}`, SUITE_NAMES))
+    .addOption(choice('--reveal <what>', 'to a client; default: matches', ['matches', 'count']));
   addLabelFlags(command);
   command
     .option(
@@ -74,7 +75,7 @@ export async function createSet<T>(
   create: (entries: AsyncIterable<Entry>, options: SenderOptions) => Promise<T>,
 ): Promise<T> {
   const { reporter, signal } = context;
-  const { method, suite, label, labelBytes, querySize, falsePositiveRate, prefixBits } = flags;
+  const { method, suite, reveal, label, labelBytes, querySize, falsePositiveRate, prefixBits } = flags;
   const { onConflict, cursor, country, dateOrder } = flags;
   const [first] = [method].flat();
   const columns = parseKeyColumns(
@@ -99,7 +100,7 @@ export async function createSet<T>(
   const set = await create(entries(), {
     // With --match the entries are records, which the same functions take.
     normalize: normalize as SenderOptions['normalize'],
-    ...{ method, suite, key, labelBytes, querySize, falsePositiveRate, prefixBits },
+    ...{ method, suite, reveal, key, labelBytes, querySize, falsePositiveRate, prefixBits },
     ...{ onConflict, cursor, country, dateOrder, signal },
     onSkip: file.onSkip,
     onProgress: (step) => reporter.progress({ ...step, total: step.total ?? file.estimate() }),

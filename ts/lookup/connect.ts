@@ -5,8 +5,11 @@ import {
   checkChannel,
   checkOptions,
   is,
+  type Key,
   keepLocal,
   PsiError,
+  type Source,
+  type Stats,
   utf8,
 } from '../runtime/index.ts';
 import type { SocketChannel } from '../wire/socket.ts';
@@ -19,7 +22,7 @@ import { isPublicKeyOf, SUITE_NAMES } from './suites/index.ts';
 import { ChannelCarrier } from './transport/channel-client.ts';
 import { Connection } from './transport/connection.ts';
 import { type Fetch, HttpCarrier } from './transport/http-client.ts';
-import type { ConnectOptions, FilterCache, RecordConnectOptions } from './types.ts';
+import type { Client, ConnectOptions, FilterCache, IntersectOptions, RecordConnectOptions } from './types.ts';
 
 const DEFAULT_DOWNLOAD_BYTES = 256 * 2 ** 20;
 
@@ -57,6 +60,7 @@ function connectOptions(): Record<string, Check> {
     },
     allowPrefixBits: is.integer(0),
     normalize: is.anything,
+    remember: is.boolean,
     fetch: is.function,
     signal: is.signal,
   };
@@ -125,6 +129,7 @@ export async function connectWith(
     publicKeys: publicKey === undefined ? undefined : [publicKey].flat().map((key) => key.toLowerCase()),
     normalize: structuredClone(normalize),
     allowPrefixBits,
+    remember: options.remember ?? false,
     maxDownloadBytes: options.maxDownloadBytes ?? DEFAULT_DOWNLOAD_BYTES,
   };
   // Nothing tells who is behind a channel, so its filter goes only to a cache that the caller chose.
@@ -133,4 +138,19 @@ export async function connectWith(
     return cache ? { cache, scope: url === undefined ? `key ${offer.publicKey}` : `url ${url}` } : undefined;
   };
   return LookupClient.open(carrierTo(platform, url ?? to, options), policy, { cacheFor }, options.signal);
+}
+
+/**
+ * Tells how many of the distinct items a set holds, and not which. The sender must have `reveal: 'count'`.
+ *
+ * @example
+ * const { count } = await countMatches(await connect('/api/psi'), customers);
+ * @throws {PsiError} `MISMATCH` for any other set, `LIMIT` above 65,536 items, and whatever `intersect` throws.
+ */
+export function countMatches(
+  client: Client,
+  items: Source<Key>,
+  options?: IntersectOptions,
+): Promise<{ count: number; stats: Stats }> {
+  return LookupClient.count(client, items, options);
 }

@@ -40,7 +40,7 @@ export { draftStrideOf, mergeDrafts, sortDrafts } from './set/merge.ts';
 export { type Change, Records, strideOf } from './set/records.ts';
 export { combineDigests, digestRecords } from './set/version.ts';
 export * from './settings.ts';
-export { isSuite, SUITE_NAMES } from './suites/index.ts';
+export { countsOnly, isSuite, SUITE_NAMES } from './suites/index.ts';
 export { answerChannel } from './transport/channel-server.ts';
 export { answerRequest } from './transport/http-server.ts';
 export * from './transport/origins.ts';
@@ -80,6 +80,7 @@ export function whenIdle(sender: Sender): Promise<void> {
 export function describeSender(
   sender: Sender,
 ): Settings & Pick<Sender, 'size' | 'version' | 'publicKey' | 'cursor'> {
-  const { settings, size, version, publicKey, cursor } = stateOf(sender);
+  const { size, version, publicKey, cursor } = sender;
+  const { settings } = stateOf(sender);
   return { ...settings, size, version, publicKey, cursor };
 }

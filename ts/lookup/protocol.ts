@@ -9,6 +9,8 @@ import { type Field, field, message, type ValueOf, type VersionRange, versionRan
 export const CALL_VERSIONS: VersionRange = { least: 2, most: 2 };
 export const VERSION_BYTES = 16;
 export const MAX_QUERY_ITEMS = 2 ** 24;
+/** A set that reveals only a count takes each query in one message. */
+export const MAX_COUNT_ITEMS = 2 ** 16;
 export const MAX_TOKEN_BYTES = 16 * 1024;
 export const MAX_PREFIX_BITS = 24;
 /** Bounds the message that starts a call or its reply. */

@@ -31,6 +31,7 @@ import {
   tuningOf,
   UPDATE_OPTIONS,
 } from './settings.ts';
+import { countsOnly } from './suites/index.ts';
 import { answerChannel } from './transport/channel-server.ts';
 import type {
   AnswerOptions,
@@ -102,9 +103,10 @@ export class Sender {
     return stateOf(this).cursor;
   }
 
-  /** In hex, for clients that want proofs. `fhe-direct` has none. */
+  /** In hex, for clients that want proofs. `fhe-direct` has none, and nor has a set that reveals only a count. */
   get publicKey(): string | undefined {
-    return stateOf(this).publicKey;
+    const { settings, publicKey } = stateOf(this);
+    return countsOnly(settings) ? undefined : publicKey;
   }
 
   /**

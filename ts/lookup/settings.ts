@@ -1,5 +1,5 @@
 // What is fixed for a sender's life, and what follows from it.
-import { describeRules, LATEST_RULES, type RulesVersion, readRules } from '../blocks/keys/index.ts';
+import { describeRules, isKinds, LATEST_RULES, type RulesVersion, readRules } from '../blocks/keys/index.ts';
 import {
   type Checks,
   checkOptions,
@@ -17,8 +17,16 @@ import type { Evaluator } from './set/draft.ts';
 import { MAX_LABEL_BYTES } from './set/labels.ts';
 import { sealedBytesOf } from './set/records.ts';
 import { hashVersion } from './set/version.ts';
-import { DEFAULT_SUITE, SUITE_NAMES, SUITES, type Suite } from './suites/index.ts';
-import type { MethodName, RecordSenderOptions, SenderOptions, SuiteName } from './types.ts';
+import {
+  type AnySuiteName,
+  COUNTING_SUITE,
+  countsOnly,
+  DEFAULT_SUITE,
+  SUITE_NAMES,
+  SUITES,
+  type Suite,
+} from './suites/index.ts';
+import type { MethodName, RecordSenderOptions, SenderOptions } from './types.ts';
 
 const DEFAULT_RATE = 2 ** -40;
 /** Weaker tags would repeat too often for a cuckoo filter's buckets. */
@@ -30,7 +38,7 @@ export interface Settings {
   /** The first of the set's methods. */
   readonly method: MethodName;
   readonly otherMethods?: readonly MethodName[];
-  readonly suite?: SuiteName;
+  readonly suite?: AnySuiteName;
   readonly normalize: Normalize | Kinds;
   /** The default is 1. */
   readonly rulesVersion?: RulesVersion;
@@ -62,6 +70,7 @@ function senderOptions(): Checks {
       test: (value) => isList(value) && (value as []).length > 0,
     }),
     suite: is.oneOf(...SUITE_NAMES),
+    reveal: is.oneOf('matches', 'count'),
     normalize: is.anything,
     key: is.bytes,
     querySize: is.integer(1, MAX_QUERY_ITEMS),
@@ -88,10 +97,27 @@ function checkMethods({ prefixBits, labelBytes, suite }: Settings, names: readon
     }
     if (ownIds && (names.length > 1 || suite)) {
       throw refuse(
-        `The method '${name}' has no OPRF, so it takes no 'suite', and shares a set with no other.`,
+        `The method '${name}' has no OPRF, so it takes no 'suite' or 'reveal', and shares a set with no other.`,
       );
     }
   }
+}
+
+function suiteFor({
+  reveal,
+  suite = DEFAULT_SUITE,
+  labelBytes,
+  normalize,
+}: Partial<AnySenderOptions>): AnySuiteName {
+  if (reveal !== 'count') return suite;
+  const clash =
+    suite !== DEFAULT_SUITE
+      ? "another 'suite'"
+      : labelBytes
+        ? 'labels'
+        : isKinds(normalize) && 'kinds of key';
+  if (clash) throw new PsiError('INVALID_INPUT', `A set that reveals only a count cannot have ${clash}.`);
+  return COUNTING_SUITE;
 }
 
 /**
@@ -101,7 +127,8 @@ function checkMethods({ prefixBits, labelBytes, suite }: Settings, names: readon
 export function settingsFrom(given?: AnySenderOptions, latest: RulesVersion = LATEST_RULES): Settings {
   const options = checkOptions(given, senderOptions());
   const { querySize = 1024, falsePositiveRate = DEFAULT_RATE, prefixBits = 0, labelBytes = 0 } = options;
-  const { method: asked = 'auto', suite = DEFAULT_SUITE } = options;
+  const { method: asked = 'auto' } = options;
+  const suite = suiteFor(options);
   const [method, ...otherMethods] = [asked === 'auto' ? AUTO.small : asked].flat();
   const { normalize, rulesVersion } = readRules(describeRules(options.normalize, latest))!;
   const settings: Settings = {
@@ -123,7 +150,11 @@ export function settingsFrom(given?: AnySenderOptions, latest: RulesVersion = LA
 /** Puts settings that were stored through the checks of new ones. */
 export function recheck(stored: Settings): Settings {
   const { otherMethods: _, rulesVersion = 1, ...options } = stored;
-  return settingsFrom({ ...options, method: methodsOf(stored) } as AnySenderOptions, rulesVersion);
+  const counting = countsOnly(stored) && { suite: undefined, reveal: 'count' };
+  return settingsFrom(
+    { ...options, ...counting, method: methodsOf(stored) } as AnySenderOptions,
+    rulesVersion,
+  );
 }
 
 export function methodsOf({ method, otherMethods = [] }: Settings): MethodName[] {

@@ -40,6 +40,8 @@ export interface SenderOptions extends UpdateOptions {
   method?: 'auto' | MethodName | readonly MethodName[];
   /** The default is `ristretto255`, of RFC 9497. `fourq` is about twice as quick, has 122 bits of security, and no RFC. */
   suite?: SuiteName;
+  /** With `count`, clients learn only how many of their items the set holds, from `countMatches`. The default is `matches`. */
+  reveal?: 'matches' | 'count';
   /** Announced to clients, which apply it by themselves. The default is `none`. */
   normalize?: Normalize;
   /** From `generateKey()`, so that replicas agree. The default is a fresh one. */
@@ -93,6 +95,11 @@ export interface ConnectOptions {
   allowPrefixBits?: number;
   /** Accept only a set with these normalizers, so that the sender cannot choose how items are read. */
   normalize?: Normalize;
+  /**
+   * Keeps what each asked item needs in the cache, so that only new ones are evaluated and charged. Whoever reads that
+   * cache can test what was asked. The default is false.
+   */
+  remember?: boolean;
   /** For an `http(s)://` address: your own, such as one that sends cookies or uses a proxy. */
   fetch?: typeof fetch;
   /** Covers the connecting only. */
@@ -111,7 +118,14 @@ export interface IntersectOptions extends RunOptions {
 
 export interface Client {
   /** The sender's set, as of the latest exchange. */
-  readonly info: { method: string; size: number; version: string; normalize: Normalize; labeled: boolean };
+  readonly info: {
+    method: string;
+    size: number;
+    version: string;
+    normalize: Normalize;
+    labeled: boolean;
+    reveal?: 'count';
+  };
   /** May be called any number of times, concurrently too. */
   intersect(items: Source<Key>, options?: IntersectOptions): Promise<{ matches: Match[]; stats: Stats }>;
   close(): Promise<void>;

@@ -5,7 +5,7 @@ import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import sirv from 'sirv';
 import type { Sender } from '../lookup/index.ts';
-import { describeSender } from '../lookup/internal.ts';
+import { countsOnly, describeSender } from '../lookup/internal.ts';
 import { methodsOf } from '../lookup/settings.ts';
 import { type Kinds, type Normalize, PsiError } from '../runtime/index.ts';
 
@@ -42,7 +42,7 @@ export function describeSet(sender: Sender, needsToken = false): SetDescription 
   return {
     ...{ normalize, methods: methodsOf(described), prefixBits, needsToken },
     labeled: labelBytes > 0,
-    countsOnly: false,
+    countsOnly: countsOnly(described),
     size: needsToken ? undefined : size,
   };
 }

@@ -81,7 +81,9 @@ class Cuckoo {
     return found;
   }
 
-  bool copy_into(Cuckoo& other, u8* hand) const {
+  // Gives `visit` each tag and its sealed label, until it returns false.
+  template <typename Visit>
+  bool each(Visit visit) const {
     for (u32 bucket = 0; bucket < buckets_; ++bucket) {
       for (u32 i = 0; i < bucket_cells; ++i) {
         const u8* held = cell(bucket, i);
@@ -89,10 +91,14 @@ class Cuckoo {
         Fingerprint print = {bucket, held[0], low_of(held)};
         if (print.head & away) print = moved(print, buckets_);
         const Tag tag = {(print.head - 1) * buckets_ + print.bucket, print.low};
-        if (!other.insert(tag, held + 1 + low_bytes_, hand)) return false;
+        if (!visit(tag, held + 1 + low_bytes_)) return false;
       }
     }
     return true;
+  }
+
+  bool copy_into(Cuckoo& other, u8* hand) const {
+    return each([&](Tag tag, const u8* sealed) { return other.insert(tag, sealed, hand); });
   }
 
  private:

@@ -54,19 +54,21 @@ class Cipher {
 // Writes drafts: id, label digest, sealed label, position. Label i is `texts` from offsets[i] to
 // offsets[i + 1], header included, and fits `label_bytes`.
 KERNEL void labels_seal(SECRET IN(count * output_bytes) const u8* outputs, IN(ANY) const u8* texts,
-                        IN(count + 1) const u32* offsets, IN(count * nonce_bytes) const u8* nonces,
+                        IN(count + 1) const u32* offsets,
                         IN(count) const u32* positions, u32 count, u32 label_bytes,
                         OUT(count * (sealed_offset + sealed_bytes(label_bytes) + sizeof(u32)))
                             u8* drafts) {
   ASSERT(label_bytes <= max_label_bytes);
   const u32 text_bytes = header_bytes + label_bytes;
-  for (u32 i = 0; i < count; ++i, outputs += output_bytes, nonces += nonce_bytes) {
+  for (u32 i = 0; i < count; ++i, outputs += output_bytes) {
     u8* text = drafts + sealed_offset + nonce_bytes;
     std::memcpy(drafts, outputs, id_bytes);
-    std::memcpy(drafts + sealed_offset, nonces, nonce_bytes);
     std::memcpy(text, texts + offsets[i], offsets[i + 1] - offsets[i]);
     blake3::hash(blake3::Key(outputs), text, text_bytes, drafts + id_bytes, sealed_offset - id_bytes);
-    const Cipher cipher(outputs, nonces, text_bytes);
+    // The digest is the nonce, as in SIV mode. It repeats only for the same label, and all replicas seal
+    // alike.
+    std::memcpy(drafts + sealed_offset, drafts + id_bytes, nonce_bytes);
+    const Cipher cipher(outputs, drafts + sealed_offset, text_bytes);
     cipher.crypt(text, text);
     cipher.authenticate(text, text + text_bytes);
     drafts = text + text_bytes + tag_bytes;

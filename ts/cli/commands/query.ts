@@ -1,4 +1,4 @@
-import { connect } from '../../index.ts';
+import { connect, countMatches } from '../../index.ts';
 import type { Client, ConnectOptions } from '../../lookup/index.ts';
 import { fileCache } from '../../node/file-cache.ts';
 import type { Match, Normalizer, Stats } from '../../runtime/index.ts';
@@ -14,7 +14,7 @@ import {
   listed,
   type ResultFlags,
 } from '../flags.ts';
-import { formatStats } from '../format.ts';
+import { formatStats, plural } from '../format.ts';
 import { jsonLine } from '../json.ts';
 import { adoptNormalizers, parseKeyColumns, takesFourBytes, toFourBytes } from '../key-columns.ts';
 import { describeMatches, matchedRows, ONE_LABEL } from '../matches.ts';
@@ -26,7 +26,7 @@ interface Flags
   extends FileFlags,
     ResultFlags,
     SecretFlags,
-    Pick<ConnectOptions, 'publicKey' | 'methods' | 'maxDownloadBytes' | 'allowPrefixBits'> {
+    Pick<ConnectOptions, 'publicKey' | 'methods' | 'maxDownloadBytes' | 'allowPrefixBits' | 'remember'> {
   cache?: string | false;
   padTo?: number;
   requireNormalize?: Normalizer[];
@@ -72,6 +72,10 @@ export const query: CommandSpec<Flags> = {
       .option('--pad-to <n>', 'hide the number of keys, with dummies up to a multiple of this', integer())
       .option('--cache <directory>', 'keep the filter there, and fetch only its changes next time')
       .option('--no-cache', 'keep nothing (the default)')
+      .option(
+        '--remember',
+        'with --cache: pay only for new keys; whoever reads that directory can test what was asked',
+      )
       .option('--max-download-bytes <n>', 'refuse a larger download; default: 256 MB', integer())
       .option(
         '--allow-prefix-bits <n>',
@@ -92,6 +96,8 @@ export const query: CommandSpec<Flags> = {
     const { reporter, signal } = context;
     const { publicKey, methods, maxDownloadBytes, allowPrefixBits } = flags;
     if (/^(ws|http)s?:\/\//.test(path)) throw usage('The URL comes first: veilset query URL FILE.');
+    if (flags.remember && !flags.cache)
+      throw usage('--remember needs --cache, with a directory to remember in.');
     const columns = parseKeyColumns(flags);
     const token = await readSecret('token', flags, context);
     const write = await openOutput(flags.out, [path], context);
@@ -107,6 +113,7 @@ export const query: CommandSpec<Flags> = {
         maxDownloadBytes,
         allowPrefixBits,
         cache,
+        remember: flags.remember,
         signal,
       });
       context.defer(() => opened.close());
@@ -129,9 +136,18 @@ export const query: CommandSpec<Flags> = {
     if (isStale) await early?.close();
     const client = await (isStale ? open() : opening);
     adoptNormalizers(columns, client.info.normalize, context);
-    const { matches, stats } = await intersect(client, file, flags.padTo).catch((error: unknown) =>
-      Promise.reject(file.explain(error)),
-    );
+    const explain = (error: unknown): Promise<never> => Promise.reject(file.explain(error));
+    if (client.info.reveal === 'count') {
+      const options = { ...file.runOptions, padTo: flags.padTo };
+      const { count, stats } = await countMatches(client, file.selection.keys, options).catch(explain);
+      const skipped = stats.skipped + file.selection.skipped;
+      await write(flags.json ? jsonLine({ count, stats: { ...stats, skipped } }) : [`${count}\n`]);
+      file.report(count, client.info.normalize);
+      return reporter.summary(
+        `The set reveals only a count: ${plural(count, 'key')} matched (${formatStats(stats)}).`,
+      );
+    }
+    const { matches, stats } = await intersect(client, file, flags.padTo).catch(explain);
 
     const skipped = stats.skipped + file.selection.skipped;
     await write(

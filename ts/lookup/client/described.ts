@@ -7,8 +7,8 @@ import type { ClientMethod, Offer } from '../methods/method.ts';
 import { type Description, MAX_PREFIX_BITS } from '../protocol.ts';
 import { MAX_LABEL_BYTES } from '../set/labels.ts';
 import { sealedBytesOf } from '../set/records.ts';
-import { isPublicKeyOf, isSuite } from '../suites/index.ts';
-import type { MethodName, SuiteName } from '../types.ts';
+import { type AnySuiteName, countsOnly, isPublicKeyOf, isSuite } from '../suites/index.ts';
+import type { MethodName } from '../types.ts';
 
 /** What a client is willing to query. */
 export interface Policy {
@@ -17,6 +17,7 @@ export interface Policy {
   readonly publicKeys?: readonly string[];
   readonly normalize?: Normalize | Kinds;
   readonly allowPrefixBits: number;
+  readonly remember: boolean;
   readonly maxDownloadBytes: number;
 }
 
@@ -29,7 +30,7 @@ export interface MethodOffer extends Offer {
 }
 
 export interface Described extends Omit<Description, 'methods'> {
-  readonly suite: SuiteName;
+  readonly suite: AnySuiteName;
   readonly normalize: Normalize | Kinds;
   readonly rulesVersion: RulesVersion;
   /** The methods that this client accepts, in the sender's order. There is at least one. */
@@ -81,7 +82,7 @@ function usableMethods(
 
 function checkKey(
   name: MethodName,
-  suite: SuiteName,
+  suite: AnySuiteName,
   publicKey: string | undefined,
   { publicKeys }: Policy,
 ): void {
@@ -94,6 +95,14 @@ function checkKey(
       ? "The sender's public key is not one of those given. Ask its operator whether the key has changed."
       : `The sender uses '${name}', which has no proofs. Drop publicKey, or have the sender use ${methodsThat((method) => !method.ownIds)}.`,
   );
+}
+
+function checkCounting({ labelBytes }: Description, { publicKeys, remember, normalize }: Policy): void {
+  if (labelBytes > 0) throw protocolError('it offered labels with a count');
+  const only = 'The set reveals only a count, and so has no';
+  if (publicKeys) throw new PsiError('VERIFICATION', `${only} proofs. Drop publicKey.`);
+  if (remember || isKinds(normalize))
+    throw new PsiError('MISMATCH', `${only} use for 'remember' or kinds of key.`);
 }
 
 function checkPrefixBits(prefixBits: number, { allowPrefixBits }: Policy): void {
@@ -113,6 +122,7 @@ export async function acceptDescription(
 ): Promise<Described> {
   const { suite, publicKey, rules, size, version, labelBytes } = description;
   if (!isSuite(suite)) throw lacks('suite');
+  if (countsOnly({ suite })) checkCounting(description, policy);
   const usable = usableMethods(description, policy);
   const normalizers = checkRules(rules, policy.normalize);
   const family = `${publicKey} ${rules} ${labelBytes}`;

@@ -18,7 +18,6 @@ export interface Answered {
 /** A match of a bare key has no `by`. */
 export type AnyMatch = Omit<RecordMatch<unknown>, 'by'> & { by?: string };
 
-/** Runs after the last call, so that nothing on the wire depends on it. */
 export async function matchesOf(run: Run, answered: Answered): Promise<AnyMatch[]> {
   const { keys, labelBytes, sealedBytes, outputs } = answered;
   const { positions, sealed } = await answered.match();

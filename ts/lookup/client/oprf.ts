@@ -33,6 +33,9 @@ export class OprfClient {
   /** Both are whole, and proved if that was asked for, once `finished` has resolved. */
   readonly outputs: Uint8Array;
   readonly ids: Ids;
+  /** Elements in a message, and under a proof or in a call. */
+  readonly #chunkItems: number;
+  readonly span: number;
   /** By the position of their first item, until they have been answered. */
   readonly #chunks = new Map<number, Deferred<SentChunk>>();
   readonly #working: Pipeline<unknown>;
@@ -40,21 +43,23 @@ export class OprfClient {
   constructor(
     private readonly run: Run,
     private readonly suite: Suite,
-    private readonly keys: QueryKeys,
+    private readonly keys: Pick<QueryKeys, 'batch'>,
     private readonly blinding: Blinding,
     private readonly withProof: boolean,
   ) {
     const { total } = blinding;
     this.outputs = run.secret(new Uint8Array(total * OUTPUT_BYTES));
     this.ids = run.secret(new Uint8Array(total * ID_BYTES));
-    for (let at = 0; at < total; at += CHUNK_ITEMS) this.#chunks.set(at, deferred());
+    this.#chunkItems = suite.chunkItems ?? CHUNK_ITEMS;
+    this.span = Math.max(PROOF_ITEMS, this.#chunkItems);
+    for (let at = 0; at < total; at += this.#chunkItems) this.#chunks.set(at, deferred());
     this.#working = new Pipeline(run);
   }
 
-  /** `first` is a multiple of PROOF_ITEMS, here and in `receiveOutputs`. */
+  /** `first` is a multiple of `span`, here and in `receiveOutputs`. */
   async *sendBlinded(first: number, end: number): Role {
     const { run, suite, keys, blinding } = this;
-    const chunks = run.batches(end - first, CHUNK_ITEMS, async (from, to) => {
+    const chunks = run.batches(end - first, this.#chunkItems, async (from, to) => {
       const blindedPoints = this.#pointsFor(to - from);
       const chunk = await suite.blind(
         run,
@@ -69,9 +74,9 @@ export class OprfClient {
   }
 
   async *receiveOutputs(first: number, end: number, publicKey: string): Role {
-    for (let start = first; start < end; start += PROOF_ITEMS) {
+    for (let start = first; start < end; start += this.span) {
       const answered: AnsweredChunk[] = [];
-      for (let at = start; at < Math.min(start + PROOF_ITEMS, end); at += CHUNK_ITEMS) {
+      for (let at = start; at < Math.min(start + this.span, end); at += this.#chunkItems) {
         const chunk = await this.#chunks.get(at)!.promise;
         this.#chunks.delete(at);
         const count = chunk.blinded.length / ELEMENT_BYTES;

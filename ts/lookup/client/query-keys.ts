@@ -78,21 +78,28 @@ export class QueryKeys {
     return this.index.lists[0].count;
   }
 
-  /** The public size: the least positive multiple of `padTo` that holds every key. */
-  paddedCount(padTo: number | undefined): number {
-    const padded = padTo ? Math.max(1, Math.ceil(this.count / padTo)) * padTo : this.count;
-    checkCount(padded);
-    return padded;
-  }
-
   /** Packs keys `start` to `end`. Past the real ones come fresh random dummies. */
-  batch(run: Run, start: number, end: number): PackedKeys {
+  batch(run: Run, start: number, end: number, numbers?: readonly number[]): PackedKeys {
     const { encodings, firstPositions } = this.index.lists[0].store;
-    const real = encodings.slice(start, end);
+    const pick = <T>(all: readonly T[]): T[] =>
+      numbers?.slice(start, end).map((key) => all[key]) ?? all.slice(start, end);
+    const real = pick(encodings);
     const count = end - start;
     const offsets = new Uint32Array(count + 1);
     for (let i = 0; i < count; i++) offsets[i + 1] = offsets[i] + (real[i]?.length ?? DUMMY_BYTES);
     const bytes = run.secret(concatBytes([...real, randomBytes((count - real.length) * DUMMY_BYTES)]));
-    return { count, bytes, offsets, indexes: Uint32Array.from(firstPositions.slice(start, end)) };
+    return { count, bytes, offsets, indexes: Uint32Array.from(pick(firstPositions)) };
   }
+
+  /** The keys with these numbers, as if there were no others. */
+  only(numbers: readonly number[]): Pick<QueryKeys, 'batch'> {
+    return { batch: (run, start, end) => this.batch(run, start, end, numbers) };
+  }
+}
+
+/** A public size: the least positive multiple of `padTo` that holds so many keys. */
+export function paddedCount(count: number, padTo: number | undefined): number {
+  const padded = padTo ? Math.max(1, Math.ceil(count / padTo)) * padTo : count;
+  checkCount(padded);
+  return padded;
 }

@@ -9,7 +9,6 @@ import {
   Evaluate,
   type EvaluateCall,
   HEADER,
-  PROOF_ITEMS,
   Reply,
   Retrieve,
 } from '../protocol.ts';
@@ -19,7 +18,8 @@ import type { Choice } from './choice.ts';
 import type { Described, MethodOffer, Policy } from './described.ts';
 import type { Answered } from './matches.ts';
 import { OprfClient } from './oprf.ts';
-import type { QueryKeys } from './query-keys.ts';
+import { paddedCount, type QueryKeys } from './query-keys.ts';
+import type { Recalled } from './remembered.ts';
 
 /** How often a query retrieves again because the sender's table has changed its shape. */
 const MAX_RETRIES = 4;
@@ -32,10 +32,19 @@ export interface QueryContext {
   beginCall(): { sequence: number; accept(description: Description): Promise<Described> };
 }
 
+/** A query as it is about to be asked. */
+export interface PreparedQuery extends Choice {
+  readonly described: Described;
+  readonly keys: QueryKeys;
+  readonly padTo: number | undefined;
+  /** With `remember`. */
+  readonly recalled: Recalled | undefined;
+}
+
 /** No table suited a request, and the reply has described one that would. */
 class TableChanged extends Error {}
 
-function setChanged(): PsiError {
+export function setChanged(): PsiError {
   return new PsiError(
     'MISMATCH',
     "The set's key, method or normalizers changed during the query. Ask again.",
@@ -48,7 +57,10 @@ export class LookupQuery {
   readonly #run: Run;
   readonly #context: QueryContext;
   readonly #keys: QueryKeys;
+  /** The query's public size, and how many elements it has evaluated. */
   readonly #items: number;
+  readonly #evaluations: number;
+  readonly #recalled: Recalled | undefined;
   readonly #held: (HeldTable & { family: string }) | undefined;
   /** Present for a method without an OPRF. */
   readonly #ownIds: Uint8Array | undefined;
@@ -57,32 +69,35 @@ export class LookupQuery {
   #offer: MethodOffer;
   #ticket: Uint8Array | undefined;
 
-  /** `items` is the query's public size. */
   constructor(
     run: Run,
     context: QueryContext,
-    {
-      described,
-      keys,
-      items,
-      offer,
-      held,
-    }: Choice & { described: Described; keys: QueryKeys; items: number },
+    { described, keys, padTo, recalled, offer, held }: PreparedQuery,
   ) {
     this.#run = run;
     this.#context = context;
     this.#keys = keys;
-    this.#items = items;
+    this.#items = paddedCount(keys.count, padTo);
+    this.#recalled = recalled;
     this.#described = described;
     this.#offer = offer;
     this.#held = held && { ...held, family: offer.family };
     const ids = METHODS[offer.name].ownIds?.(keys.batch(run, 0, keys.count), 'items');
     this.#ownIds = ids && run.secret(ids);
-    if (items > 0) offer.method.warmUp?.(run, offer);
+    const unknown =
+      recalled && !context.carrier.evaluatesAll ? paddedCount(recalled.missing.length, padTo) : this.#items;
+    this.#evaluations = ids ? 0 : unknown;
+    if (this.#items > 0) offer.method.warmUp?.(run, offer);
   }
 
-  async ask(exchange: Exchange): Promise<Answered> {
-    const { outputs, ids } = await this.#evaluate(exchange);
+  /** Undefined if what was remembered is for a key that the sender no longer has. */
+  async ask(exchange: Exchange): Promise<Answered | undefined> {
+    const fresh = await this.#evaluate(exchange);
+    const all = this.#recalled
+      ? await this.#recalled.complete(this.#described, fresh.outputs, this.#items)
+      : fresh;
+    if (!all) return undefined;
+    const { outputs, ids } = all;
     const [held, { version, family }] = [this.#held, this.#offer];
     const isHeld = held?.version === version && held.family === family;
     const match = isHeld ? () => held.match(ids) : await this.#retrieveAll(exchange, this.#ownIds ?? ids);
@@ -95,11 +110,12 @@ export class LookupQuery {
   async #evaluate(exchange: Exchange): Promise<OprfClient> {
     const { policy, carrier } = this.#context;
     const proof = policy.publicKeys !== undefined;
-    const evaluations = this.#ownIds ? 0 : this.#items;
+    const evaluations = this.#evaluations;
+    const keys = this.#recalled ? this.#keys.only(this.#recalled.missing) : this.#keys;
     const suite = await SUITES[this.#described.suite].load();
     const blinding = { total: evaluations, trustsPublicKey: proof || !carrier.passesCaches };
-    const oprf = new OprfClient(this.#run, suite, this.#keys, blinding, proof);
-    const most = carrier.callBytes === Number.POSITIVE_INFINITY ? evaluations : PROOF_ITEMS;
+    const oprf = new OprfClient(this.#run, suite, keys, blinding, proof);
+    const most = carrier.callBytes === Number.POSITIVE_INFINITY ? evaluations : oprf.span;
     let first = 0;
     this.#ticket = undefined;
     do {

@@ -8,10 +8,10 @@
 import type { KeyBatch } from '../../blocks/keys/index.ts';
 import type { Ids, Run } from '../../runtime/index.ts';
 import type { Role } from '../../wire/index.ts';
+import type { CachePlace } from '../cache-entries.ts';
 import type { History } from '../set/history.ts';
 import type { Change, Records } from '../set/records.ts';
 import type { RecordReader } from '../set/stream.ts';
-import type { FilterCache } from '../types.ts';
 
 /** A method's entry in the registry. It holds no code of the method's, so that a page loads only what it uses. */
 export interface Method {
@@ -155,8 +155,8 @@ export interface Sharding<Plan = unknown> {
 // The client's side
 
 export interface ClientContext {
-  /** Where to keep what outlasts a query, if anywhere. Entries of different scopes must never meet. */
-  cacheFor(offer: Offer): { cache: FilterCache; scope: string } | undefined;
+  /** Where to keep what outlasts a query, if anywhere. */
+  cacheFor(offer: Offer): CachePlace | undefined;
 }
 
 /** A table as its sender describes it. Only `parameters` is still unchecked. */

@@ -6,12 +6,13 @@ import {
   CALL_VERSIONS,
   type Description,
   type EvaluateCall,
+  MAX_COUNT_ITEMS,
   PROOF_ITEMS,
   Reply,
   type RetrieveCall,
 } from '../protocol.ts';
 import { rulesOf } from '../settings.ts';
-import { DEFAULT_SUITE } from '../suites/index.ts';
+import { countsOnly, DEFAULT_SUITE } from '../suites/index.ts';
 import { evaluateBlinded } from './oprf.ts';
 import type { OfferedTable, Snapshot } from './snapshot.ts';
 import type { SenderState } from './state.ts';
@@ -67,6 +68,8 @@ export class Calls {
     const offered = this.offered(call);
     if (count > evaluations || evaluations > (this.#state.publicKey ? items : 0))
       throw protocolError('it asked for more evaluations than its query has items');
+    if (countsOnly(this.#state.settings) && (proof || count !== items || items > MAX_COUNT_ITEMS))
+      throw protocolError('it asked for a count in pieces, or with a proof');
     const [state, reply] = [this.#state, this.#replyTo(call, offered)];
     return {
       cost: Math.max(evaluations, offered.table.cost(items)),

@@ -13,14 +13,16 @@ export async function* evaluateBlinded(
   withProof: boolean,
 ): Role {
   const suite = await suiteOf(settings);
-  for (let first = 0; first < count; first += PROOF_ITEMS) {
-    const end = Math.min(first + PROOF_ITEMS, count);
+  const { chunkItems = CHUNK_ITEMS } = suite;
+  const span = Math.max(PROOF_ITEMS, chunkItems);
+  for (let first = 0; first < count; first += span) {
+    const end = Math.min(first + span, count);
     const received: Uint8Array[] = [];
     const points: Uint8Array[] = [];
     const evaluating: Promise<Uint8Array>[] = [];
     let sent = 0;
-    for (let start = first; start < end; start += CHUNK_ITEMS) {
-      const blinded = yield* expect(Blinded, { exactly: Math.min(CHUNK_ITEMS, end - start) * ELEMENT_BYTES });
+    for (let start = first; start < end; start += chunkItems) {
+      const blinded = yield* expect(Blinded, { exactly: Math.min(chunkItems, end - start) * ELEMENT_BYTES });
       if (withProof) {
         received.push(blinded);
         points.push(pointsFor(blinded.length / ELEMENT_BYTES));

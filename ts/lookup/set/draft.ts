@@ -5,7 +5,7 @@ import { lengthOf } from '../../blocks/keys/index.ts';
 import { OUTPUT_BYTES } from '../../blocks/oprf/index.ts';
 import { Pipeline, PsiError, type Run, type Source } from '../../runtime/index.ts';
 import { type EntryBatch, packEntries, type Reading, type ReadOptions } from './entries.ts';
-import { sealLabels } from './label-writer.ts';
+import { sealLabels } from './labels.ts';
 import { draftStrideOf, mergeDrafts, type OnConflict, sortDrafts } from './merge.ts';
 import { ID_BYTES, Records } from './records.ts';
 

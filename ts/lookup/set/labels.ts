@@ -1,6 +1,11 @@
 // A label travels in its plain form, padded and sealed under a key from its item's OPRF output.
-import { labelsOpen } from '#kernels/filter';
-import { LABEL_HEADER_BYTES, LABEL_TYPES, readLabelHeader } from '../../blocks/keys/index.ts';
+import { labelsOpen, labelsSeal } from '#kernels/filter';
+import {
+  LABEL_HEADER_BYTES,
+  LABEL_TYPES,
+  type LabelBatch,
+  readLabelHeader,
+} from '../../blocks/keys/index.ts';
 import { OUTPUT_BYTES } from '../../blocks/oprf/index.ts';
 import { fromUtf8, type Item, PsiError, type Run } from '../../runtime/index.ts';
 
@@ -24,6 +29,18 @@ function readLabel(text: Uint8Array): Item | undefined {
   const label = type === LABEL_TYPES.bytes ? bytes : type === LABEL_TYPES.text ? fromUtf8(bytes) : undefined;
   if (label === undefined) throw forged();
   return label;
+}
+
+/** Drafts from whole OPRF outputs. */
+export async function sealLabels(
+  run: Run,
+  outputs: Uint8Array,
+  { texts, offsets }: LabelBatch,
+  positions: Uint32Array,
+  labelBytes: number,
+): Promise<Uint8Array> {
+  return (await labelsSeal(run, { outputs, texts, offsets, positions, count: positions.length, labelBytes }))
+    .drafts;
 }
 
 /** Opens the sealed labels of the OPRF outputs at `positions`. An entry may have had none. */

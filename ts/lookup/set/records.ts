@@ -5,7 +5,7 @@ import { search } from '../../blocks/loop.ts';
  *
  *     id (16) ‖ label digest (16) ‖ sealed label (labelBytes + 30)
  *
- * The digest tells the sender whether two writes hold the same label. It is never sent.
+ * The digest tells whether two writes hold the same label. Its first 12 bytes are the sealed label's nonce.
  */
 export const ID_BYTES = 16;
 const SEALED_OFFSET = 32;

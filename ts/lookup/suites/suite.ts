@@ -23,6 +23,8 @@ export interface Blinding {
 
 export interface Suite {
   readonly proofBytes: number;
+  /** Elements in each message but the last, where that is not the usual number. */
+  readonly chunkItems?: number;
   /** As users see and pin it: the suite's prefix, and hex. */
   publicKey(run: Run, key: Scalars): Promise<string>;
   /** The key holder's own outputs, each cut to its first `outputBytes`. */

@@ -17,7 +17,7 @@ import type { Host } from '../service/host.ts';
 import { FirstReleaseClient } from '../v1/sender.ts';
 
 /** Retrievals that name no item, such as the rounds in which a filter catches up, come free with a query. */
-const FREE_RETRIEVALS = 16;
+const FREE_RETRIEVALS = 8;
 /** Frames add less than this share to the elements that they carry. */
 const FRAMING = 1.02;
 

@@ -37,6 +37,8 @@ export function failureMessage(error: unknown): Uint8Array {
 
 export interface Bodies {
   readonly incoming?: ReadableStream<Uint8Array> | null;
+  /** The length of `incoming`, where a header gives it. */
+  readonly declaredBytes?: number;
   /** Resolves when the peer is ready for more. */
   write?(bytes: Uint8Array): void | Promise<void>;
   /** How long the peer may take for each piece. */
@@ -64,6 +66,10 @@ export class BodyConversation implements Conversation {
 
   get awaitsPeer(): boolean {
     return this.#waits > 0;
+  }
+
+  get declaredBytes(): number {
+    return this.#bodies.declaredBytes ?? Number.POSITIVE_INFINITY;
   }
 
   get failure(): AbortSignal {

@@ -100,7 +100,7 @@ export class HttpCall {
     const { host, caller, state } = this;
     const { method, items, evaluations, count } = header;
     const call = this.#calls.evaluate(header, host.queryItems);
-    if (count > PROOF_ITEMS) throw tooLarge();
+    if (call.requestBytes > MAX_BODY_BYTES) throw tooLarge();
     if (paid) {
       if (count > paid.evaluations - PROOF_ITEMS) throw unpaid();
       return this.#run(call, () => caller.payLater(Math.max(1, count)));
@@ -133,14 +133,15 @@ export class HttpCall {
   #run(call: Call, pay: () => Promise<void>, ticket?: Uint8Array): Promise<void> {
     const { body, signal } = this;
     const { identity } = this.caller;
+    const requestBytes = Math.min(call.requestBytes, body.declaredBytes);
     const applicant = {
       identity,
-      memoryBytes: call.memoryBytes + 2 * call.requestBytes,
-      waitingBytes: Math.min(call.requestBytes, READ_AHEAD_BYTES),
+      memoryBytes: call.memoryBytes + 2 * requestBytes,
+      waitingBytes: Math.min(requestBytes, READ_AHEAD_BYTES),
       conversation: body,
     };
     return processAdmission().run(applicant, signal, async () => {
-      if (!(await body.readAll(framed(call.requestBytes))))
+      if (!(await body.readAll(framed(requestBytes))))
         throw protocolError('it sent more than it had announced');
       body.checkWhole();
       await abortable(pay(), signal);

@@ -139,6 +139,7 @@ export function answerRequest(request: Request, host: HttpHost): Promise<Respons
   const reply = new ReplyWriter(part ? Number.POSITIVE_INFINITY : HELD_BYTES, () => void body.fail(left()));
   const body = new BodyConversation({
     incoming: part ? null : request.body,
+    declaredBytes: Math.abs(Number(headers.get('content-length'))) || undefined,
     write: (bytes) => reply.write(bytes),
     patienceMs: host.idleMs,
     cutOff: () => protocolError('its request is cut off'),

@@ -11,6 +11,7 @@ import { Evaluate, type EvaluateCall, Opening, Reply, type ReplyHeader, Retrieve
 import {
   Announcement,
   BucketFetch,
+  BucketPlan,
   FILTER_METHOD,
   NO_TABLE,
   SUITE,
@@ -51,9 +52,10 @@ export class FirstReleaseSender extends Translation {
     if (type.tag === Reply.tag) return (await this.#reply(bound)) as T;
     if (type.tag === Part.tag)
       return { ...(await super.receive(UnpaddedPart, bound)), padding: new Uint8Array() } as T;
-    const value = await super.receive(type, bound);
-    if (type.tag === Plan.tag) this.#owesFetch = (value as ValueOf<typeof Plan>).delta && this.#fetches === 1;
-    return value;
+    if (type.tag !== Plan.tag) return super.receive(type, bound);
+    const plan = await super.receive(BucketPlan, bound);
+    this.#owesFetch = plan.delta && this.#fetches === 1;
+    return { ...plan, cells: 0, digest: new Uint8Array() } as T;
   }
 
   /** Call it once the query has made its last call. */

@@ -10,7 +10,7 @@ import {
   message,
   versionRange,
 } from '../../wire/index.ts';
-import { heldField, partFields } from '../methods/dh/shape.ts';
+import { heldField, partFields, planFields } from '../methods/dh/shape.ts';
 import { hexField, setVersion } from '../protocol.ts';
 
 export const VERSIONS = { least: 1, most: 1 };
@@ -41,6 +41,8 @@ export const BucketFetch = message('dh.fetch', {
   held: heldField,
   maxBytes: field.f64,
 });
+
+export const BucketPlan = message('dh.plan', planFields);
 
 export const UnpaddedPart = message('dh.part', partFields);
 

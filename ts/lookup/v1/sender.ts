@@ -16,6 +16,7 @@ import {
 import {
   Announcement,
   BucketFetch,
+  BucketPlan,
   NO_TABLE,
   SUITE,
   Translation,
@@ -29,7 +30,7 @@ type Query = NonNullable<ValueOf<typeof Opening>['query']>;
 function announcementOf(description: Description): ValueOf<typeof Announcement> {
   const { normalize } = readRules(description.rules)!;
   if (description.suite !== SUITE || isKinds(normalize)) {
-    const what = isKinds(normalize) ? 'records with kinds of key' : `the OPRF '${description.suite}'`;
+    const what = isKinds(normalize) ? 'records with kinds of key' : `the suite '${description.suite}'`;
     throw new PsiError(
       'MISMATCH',
       `The set uses ${what}, which this client lacks. Upgrade the client's veilset.`,
@@ -76,6 +77,7 @@ export class FirstReleaseClient extends Translation {
     if (type.tag === Plan.tag) {
       const { delta, bytes } = value as ValueOf<typeof Plan>;
       this.#retrievesAgain = delta && bytes <= this.#maxBytes && this.#retrievals === 1;
+      return super.send(BucketPlan, value as ValueOf<typeof Plan>);
     }
     return super.send(type, value);
   }
@@ -114,6 +116,7 @@ export class FirstReleaseClient extends Translation {
       prefixes: buckets,
       extraBits: 0,
       partBits: undefined,
+      sketch: undefined,
       held: mayPatch ? held : undefined,
       maxBytes,
     };

@@ -92,7 +92,7 @@ export class DhClient implements ClientMethod {
   async #load(run: Run, offer: Offer): Promise<void> {
     if (this.#loaded) return;
     const place = this.#context.cacheFor(offer);
-    this.#stored = place && new StoredFilter(place.cache, place.scope);
+    this.#stored = place && new StoredFilter(place);
     this.#filter ??= await this.#stored?.load(run);
     this.#loaded = true;
   }

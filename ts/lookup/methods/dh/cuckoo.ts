@@ -26,7 +26,7 @@ export interface Cuckoo {
 
 export const EMPTY: Cuckoo = { cells: new Uint8Array(), count: 0 };
 
-function bucketsOf(shape: Shape, { cells }: Cuckoo): number {
+export function bucketsOf(shape: Shape, { cells }: Cuckoo): number {
   return cells.length / (BUCKET_CELLS * cellBytes(shape));
 }
 

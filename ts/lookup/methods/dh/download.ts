@@ -1,5 +1,5 @@
 // Fetching a filter, some of its buckets, or its changes, in as few calls as the carrier allows.
-import { Pipeline, PsiError, type Run } from '../../../runtime/index.ts';
+import { equalBytes, Pipeline, PsiError, type Run } from '../../../runtime/index.ts';
 import { expect, protocolError, type Role, send, type ValueOf } from '../../../wire/index.ts';
 import type { Offer, Query } from '../method.ts';
 import { type Cuckoo, EMPTY, patch } from './cuckoo.ts';
@@ -15,7 +15,9 @@ import {
 } from './shape.ts';
 import type { Filter } from './stored-filter.ts';
 
-const PLAN_BYTES = 13;
+const PLAN = { atMost: 32 };
+/** An offer of a sketch, a first one, one of the estimated size, and two larger ones. */
+const MAX_ROUNDS = 5;
 /** What a part's message takes beside its tags. */
 const PART_HEADER_BYTES = 32;
 /** The version of a filter whose parts came from several. No sender has it. */
@@ -89,30 +91,51 @@ export class Download {
     };
   }
 
-  /** Asks for the changes since `held`. A sender that has none sends the whole filter instead, if one reply holds it. */
-  #catchUp(held: Filter): Promise<Filter | undefined> {
+  /** Asks for the changes since `held`, with as large a sketch as the sender needs. Undefined if that fails. */
+  async #catchUp(held: Filter): Promise<Filter | undefined> {
+    let sketch = { cells: 0, packed: new Uint8Array() as Uint8Array };
+    for (let round = 0; round < MAX_ROUNDS; round++) {
+      const { plan, filter } = await this.#askChanges(held, sketch);
+      if (plan.cells === 0 && plan.digest.length === 0) return filter;
+      const { digestOf, isSketchSize, sketchFilter } = await import('./sketch.ts');
+      if (plan.cells === 0)
+        return filter && equalBytes(await digestOf(this.#run, filter), plan.digest) ? filter : undefined;
+      if (!isSketchSize(held.shape, plan.cells))
+        throw protocolError('it asked for a sketch of a size that it may not');
+      sketch = { cells: plan.cells, packed: await sketchFilter(this.#run, held, plan.cells) };
+    }
+    return undefined;
+  }
+
+  /** Where the whole filter is less, the sender gives that instead, if one reply holds it. */
+  #askChanges(
+    held: Filter,
+    sketch: ValueOf<typeof Fetch>['sketch'],
+  ): Promise<{ plan: ValueOf<typeof Plan>; filter?: Filter }> {
     const { maxDownloadBytes, callBytes } = this.#query;
     const maxBytes = Math.min(maxDownloadBytes, callBytes);
     const { partBits } = this.shape;
+    const fetch = {
+      prefixes: [0],
+      extraBits: 0,
+      partBits,
+      held: { ...held, ...held.shape },
+      sketch,
+      maxBytes,
+    };
     const download = this;
     return this.#query.retrieve({
       items: 0,
       last: false,
-      request: send(Fetch, {
-        prefixes: [0],
-        extraBits: 0,
-        partBits,
-        held: { ...held, ...held.shape },
-        maxBytes,
-      }),
-      async *answer(offer): Role<Filter | undefined> {
-        const plan = yield* expect(Plan, { exactly: PLAN_BYTES });
+      request: send(Fetch, fetch),
+      async *answer(offer) {
+        const plan = yield* expect(Plan, PLAN);
         download.#checkBytes(plan.bytes);
-        if (plan.bytes > maxBytes) return undefined;
-        if (plan.delta) return yield* download.#receiveDelta(offer, plan, held);
+        if (plan.cells > 0 || plan.bytes > maxBytes) return { plan };
+        if (plan.delta) return { plan, filter: yield* download.#receiveDelta(offer, plan, held) };
         download.#wanted = 2 ** partBits;
         yield* download.#receiveWhole(offer, plan, [0], 0);
-        return undefined;
+        return { plan };
       },
     });
   }
@@ -160,9 +183,16 @@ export class Download {
     return this.#query.retrieve({
       items: this.#prefixBits > 0 ? buckets.size : 0,
       last,
-      request: send(Fetch, { prefixes, extraBits, partBits: this.shape.partBits, held: undefined, maxBytes }),
+      request: send(Fetch, {
+        prefixes,
+        extraBits,
+        partBits: this.shape.partBits,
+        held: undefined,
+        sketch: undefined,
+        maxBytes,
+      }),
       async *answer(offer): Role {
-        const plan = yield* expect(Plan, { exactly: PLAN_BYTES });
+        const plan = yield* expect(Plan, PLAN);
         if (plan.delta) throw protocolError('it sent changes to a filter that this side lacks');
         download.#checkBytes(plan.bytes);
         yield* download.#receiveWhole(offer, plan, prefixes, download.#prefixBits + extraBits);

@@ -1,12 +1,10 @@
 // The sender's half of Resende and Aranha 2018, Figure 2: the filter, and its insertions and
 // deletions. Tags are coded from the exact set as they are sent, so there is no filter to rebuild.
-
-import { tagsEncode } from '#kernels/filter';
-import { Pipeline, PsiError, type Run } from '../../../runtime/index.ts';
+import { Pipeline, type Run } from '../../../runtime/index.ts';
 import { expect, protocolError, type Role, send, type ValueOf } from '../../../wire/index.ts';
 import { netChange } from '../../set/change.ts';
 import { type History, stepsSince } from '../../set/history.ts';
-import type { Change, Records } from '../../set/records.ts';
+import { type Change, ID_BYTES, Records } from '../../set/records.ts';
 import type {
   LocalTable,
   ReadBucket,
@@ -16,12 +14,12 @@ import type {
   Table,
   Tuning,
 } from '../method.ts';
+import { Reconciler } from './difference.ts';
+import { askForSketch, deltaReply, differenceReply, encodePart, PLAIN, type Reply } from './replies.ts';
 import {
-  codeBound,
   Fetch,
   filterBytes,
   holdsRate,
-  kernelShape,
   Parameters,
   Part,
   Plan,
@@ -29,8 +27,9 @@ import {
   planShape,
   type Shape,
 } from './shape.ts';
+import { FIRST_CELLS, isSketchSize, MAX_SKETCH_BYTES, packedBytes } from './sketch.ts';
 
-const FETCH_HEADER_BYTES = 64;
+const FETCH_HEADER_BYTES = 80;
 /** A store takes tens of milliseconds for each read, however small. */
 const BUCKETS_AHEAD = 16;
 /** How far a client's `partBits` may lie from the sender's own. */
@@ -38,67 +37,10 @@ const MORE_PART_BITS = 2;
 /** About how many parts are being coded or sent at once, each held as records and as code. */
 const PARTS_IN_MEMORY = 10;
 
-interface Reply extends ValueOf<typeof Plan> {
-  part(position: number): Promise<ValueOf<typeof Part>>;
-}
-
-/** One part's records as sealed labels and Rice-coded tags. */
-export async function encodeTags(
-  run: Run,
-  shape: Shape,
-  records: Records,
-  index: number,
-  sealedBytes: number,
-): Promise<{ count: number; code: Uint8Array }> {
-  const count = records.countIn(shape.partBits, index);
-  if (count === 0) return { count, code: new Uint8Array() };
-  const encoded = await tagsEncode(run, {
-    shape: kernelShape(shape),
-    records: records.range(shape.partBits, index),
-    count,
-    stride: records.stride,
-    sealedBytes,
-    room: codeBound(shape, count, sealedBytes),
-  });
-  if (!encoded.ok) throw new PsiError('CORRUPT', "The set's records are out of order. Prepare it again.");
-  return { count, code: encoded.out.subarray(0, encoded.length[0]) };
-}
-
-async function encodePart(
-  run: Run,
-  shape: Shape,
-  index: number,
-  added: Records,
-  removed?: Records,
-): ReturnType<Reply['part']> {
-  const [additions, removals] = await Promise.all([
-    encodeTags(run, shape, added, index, shape.sealedBytes),
-    removed ? encodeTags(run, shape, removed, index, 0) : { count: 0, code: new Uint8Array() },
-  ]);
-  return {
-    index,
-    removedCount: removals.count,
-    addedCount: additions.count,
-    removed: removals.code,
-    added: additions.code,
-    padding: new Uint8Array(),
-  };
-}
-
-function deltaReply(run: Run, shape: Shape, { removed, added }: Change): Reply {
-  const touched: number[] = [];
-  let bytes = 0;
-  for (let index = 0; index < 2 ** shape.partBits; index++) {
-    const [removals, additions] = [removed, added].map((list) => list.countIn(shape.partBits, index));
-    if (removals + additions > 0) touched.push(index);
-    bytes += codeBound(shape, removals, 0) + codeBound(shape, additions, shape.sealedBytes);
-  }
-  return {
-    delta: true,
-    parts: touched.length,
-    bytes,
-    part: (at) => encodePart(run, shape, touched[at], added, removed),
-  };
+/** What a table needs to bring a client's filter up to date. One that reads buckets from a store has none. */
+interface Changes {
+  readonly version: string;
+  readonly reconciler: Reconciler;
 }
 
 export class FilterTable implements Table {
@@ -109,14 +51,21 @@ export class FilterTable implements Table {
   readonly #prefixBits: number;
   readonly #shape: Shape;
   readonly #read: ReadBucket;
+  readonly #changes: Changes | undefined;
 
-  constructor(size: number, { falsePositiveRate, sealedBytes, prefixBits }: Tuning, read: ReadBucket) {
+  constructor(
+    size: number,
+    { falsePositiveRate, sealedBytes, prefixBits }: Tuning,
+    read: ReadBucket,
+    changes?: Changes,
+  ) {
     const shape = planShape(size, falsePositiveRate, sealedBytes, prefixBits);
     this.#size = size;
     this.#rate = falsePositiveRate;
     this.#prefixBits = prefixBits;
     this.#shape = shape;
     this.#read = read;
+    this.#changes = changes;
     this.parameters = Parameters.encode({ ...shape, prefixBits });
     if (prefixBits > 0) return;
     this.parts = {
@@ -141,7 +90,10 @@ export class FilterTable implements Table {
 
   requestBytes(items: number): number {
     const partsEach = 2 ** (this.#shape.partBits + MORE_PART_BITS - this.#prefixBits);
-    return FETCH_HEADER_BYTES + 4 * partsEach * Math.min(this.cost(items), 2 ** this.#prefixBits);
+    const sketchBytes = this.#prefixBits > 0 ? 0 : MAX_SKETCH_BYTES;
+    return (
+      FETCH_HEADER_BYTES + 4 * partsEach * Math.min(this.cost(items), 2 ** this.#prefixBits) + sketchBytes
+    );
   }
 
   memoryBytes(items: number): number {
@@ -152,7 +104,7 @@ export class FilterTable implements Table {
 
   async *answer(run: Run, items: number, { parameters, history, replyBytes }: Retrieval): Role {
     const fetch = yield* expect(Fetch, { atMost: this.requestBytes(items) });
-    const { prefixes, extraBits, partBits = this.#shape.partBits, held, maxBytes } = fetch;
+    const { prefixes, extraBits, partBits = this.#shape.partBits, maxBytes } = fetch;
     const shape = { ...this.#shape, slots: Parameters.decode(parameters).slots, partBits };
     const bits = this.#prefixBits + extraBits;
     const ascending = prefixes.every(
@@ -164,7 +116,7 @@ export class FilterTable implements Table {
     if (prefixes.length === 0) return;
 
     const whole = this.#wholeReply(run, shape, prefixes, bits, buckets);
-    const delta = held && bits === 0 ? await this.#deltaReply(run, held, history) : undefined;
+    const delta = bits === 0 ? await this.#deltaReply(run, fetch, history, whole.bytes) : undefined;
     const reply = delta && delta.bytes < whole.bytes ? delta : whole;
     yield* send(Plan, reply);
     if (reply.bytes > Math.min(maxBytes, replyBytes)) return;
@@ -188,6 +140,7 @@ export class FilterTable implements Table {
     let current = -1;
     let reading: Promise<Records>;
     return {
+      ...PLAIN,
       delta: false,
       parts: prefixes.length * each,
       bytes: filterBytes(shape, this.#size, prefixes.length / 2 ** bits),
@@ -201,23 +154,48 @@ export class FilterTable implements Table {
     };
   }
 
+  /** From the history where that reaches back to the client's version, and otherwise from the client's sketch. */
   async #deltaReply(
     run: Run,
-    held: NonNullable<ValueOf<typeof Fetch>['held']>,
+    { held, sketch }: ValueOf<typeof Fetch>,
     history: History,
+    wholeBytes: number,
   ): Promise<Reply | undefined> {
-    const shape = { ...this.#shape, slots: held.slots, partBits: held.partBits };
+    const shape = held && { ...this.#shape, slots: held.slots, partBits: held.partBits };
+    if (!this.#changes || !held || !shape || !this.#suits(shape)) return undefined;
+    const { version, reconciler } = this.#changes;
+    const nothing = new Records(ID_BYTES);
+    if (held.version === version) return deltaReply(run, shape, { removed: nothing, added: nothing });
     const steps = stepsSince(history, held.version);
-    return steps && this.#suits(shape) ? deltaReply(run, shape, await netChange(run, steps)) : undefined;
+    if (steps) return deltaReply(run, shape, await netChange(run, steps));
+    if (!sketch) return undefined;
+
+    let wanted = { entries: 0, cells: FIRST_CELLS };
+    if (sketch.cells > 0) {
+      if (!isSketchSize(shape, sketch.cells) || sketch.packed.length !== packedBytes(shape, sketch.cells))
+        throw protocolError('its sketch is not of the size that it said');
+      const difference = await reconciler.difference(run, shape, sketch.cells, sketch.packed);
+      if (difference.found) return differenceReply(run, shape, difference);
+      wanted = difference;
+    }
+    // About half of the entries that differ are the sender's, and come with a label.
+    const answerBytes = filterBytes({ ...shape, sealedBytes: shape.sealedBytes / 2 }, wanted.entries);
+    const isWorth =
+      isSketchSize(shape, wanted.cells) && packedBytes(shape, wanted.cells) + answerBytes < wholeBytes;
+    return isWorth ? askForSketch(wanted.cells) : undefined;
   }
 }
 
-async function build(_run: Run, { records }: SetVersion, tuning: Tuning): Promise<LocalTable> {
-  return Object.assign(new FilterTable(records.count, tuning, async () => records), {
-    update: (run: Run, next: SetVersion) => build(run, next, tuning),
+function tableOf({ records, version }: SetVersion, tuning: Tuning, reconciler: Reconciler): LocalTable {
+  return Object.assign(new FilterTable(records.count, tuning, async () => records, { version, reconciler }), {
+    update: async (run: Run, next: SetVersion, change: Change) =>
+      tableOf(next, tuning, await reconciler.update(run, next.records, change)),
     save: () => [],
   });
 }
+
+const build: SenderMethod['build'] = async (_run, set, tuning) =>
+  tableOf(set, tuning, new Reconciler(set.records));
 
 export const dhSender: SenderMethod = {
   build,

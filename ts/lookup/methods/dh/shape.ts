@@ -8,9 +8,10 @@ import type { Offer } from '../method.ts';
 /** The usual part is at most this large in the client's memory, and none may pass the limit. */
 const PART_BYTES = 512 * 1024;
 export const MAX_PART_BYTES = 32 * PART_BYTES;
-/** A set may grow by half before its tags run out. */
+/** A set may grow by about half before its tags run out. */
 const HEADROOM = 1.5;
 const LEAST_PLANNED = 64;
+const QUARTER_STEPS = [1, 19 / 16, 23 / 16, 27 / 16];
 /** A part of a bucket outgrows its padding with probability 2^-40. */
 const PADDING_BITS = 40;
 
@@ -38,11 +39,21 @@ export const Fetch = message('dh.request', {
   /** How the client cuts the filter into parts, if it may not be how the sender does. */
   partBits: field.optional(field.u8),
   held: heldField,
+  /** With `held`: a sketch of that filter. One of no cells offers to send a sketch, if the sender needs one. */
+  sketch: field.optional(field.struct({ cells: field.u32, packed: field.bytes })),
   maxBytes: field.f64,
 });
 
 /** No parts follow if `bytes` exceeds the client's limit. A delta is in the client's shape. */
-export const Plan = message('dh.plan', { delta: field.bool, parts: field.u32, bytes: field.u64 });
+export const planFields = { delta: field.bool, parts: field.u32, bytes: field.u64 };
+
+export const Plan = message('dh.outline', {
+  ...planFields,
+  /** If not 0, no parts follow, and the client is to ask again with a sketch of this size. */
+  cells: field.u32,
+  /** With a delta that a sketch has shown: the digest of the filter that must result. Otherwise empty. */
+  digest: field.bytes,
+});
 
 export const partFields = {
   index: field.u32,
@@ -82,7 +93,10 @@ export function holdsRate({ slots, lowBits }: Shape, size: number, rate: number)
 export function planShape(size: number, rate: number, sealedBytes: number, prefixBits: number): Shape {
   let lowBits = 1;
   while (2 ** lowBits * rate < 1) lowBits++;
-  const slots = Math.ceil((HEADROOM * Math.max(size, LEAST_PLANNED)) / (2 ** lowBits * rate));
+  // Four sizes to a doubling keep the shape steady, so that replicas and returning clients mostly share one.
+  const steps = Math.round(4 * Math.log2(Math.max(size / LEAST_PLANNED, 1)));
+  const planned = LEAST_PLANNED * 2 ** Math.floor(steps / 4) * QUARTER_STEPS[steps % 4];
+  const slots = Math.ceil((HEADROOM * planned) / (2 ** lowBits * rate));
   return withParts({ slots, lowBits, sealedBytes }, size, prefixBits);
 }
 

@@ -1,0 +1,59 @@
+import { join } from 'node:path';
+import { connect, Sender } from '../../ts/index.ts';
+import { saveSender } from '../../ts/node/index.ts';
+import { ask, trafficOf } from '../cases/lookup.ts';
+import { httpUrl, inTemporaryFolder, startCommand } from '../cases/service.ts';
+import { addresses, byTurns, format } from '../harness/measure.ts';
+import type { Context, Suite } from '../harness/suite.ts';
+
+const QUERY = 1024;
+const REQUESTS = { dh: 1, fhe: 2 };
+
+async function compare(method: 'dh' | 'fhe', path: string, { quick, report }: Context): Promise<void> {
+  const size = quick ? 2 ** 10 : 2 ** 17;
+  await saveSender(await Sender.create(addresses(size), { method }), path);
+  const server = await startCommand('serve', path, '--port', '0', '--http', '--no-quota');
+  let requests = 0;
+  const counting: typeof fetch = (...request) => {
+    requests++;
+    return fetch(...request);
+  };
+  const clients = [await connect(server.firstLine), await connect(httpUrl(server, ''), { fetch: counting })];
+  const toConnect = requests;
+  for (const client of clients) await ask(client, size, QUERY);
+  requests = 0;
+  await ask(clients[1], size, QUERY);
+  report({
+    name: `${method}: requests to connect, and for a query`,
+    measured: `${toConnect} and ${requests}`,
+    target: `1 and ${REQUESTS[method]}`,
+    met: toConnect === 1 && requests === REQUESTS[method],
+  });
+  for (const count of [QUERY, 1]) {
+    const rivals = clients.map((client) => async () => {
+      const stats = await ask(client, size, count);
+      return { ms: stats.ms, bytes: trafficOf(stats) };
+    });
+    const [socket, http] = await byTurns(quick ? 2 : method === 'dh' ? 40 : 8, rivals);
+    report({
+      name: `${method}, ${format.size(count)} items: HTTP against a WebSocket`,
+      measured: `${format.ratio(http.ms / socket.ms)} the time (${format.time(http.ms)}, ${format.time(socket.ms)}), ${format.ratio(http.bytes / socket.bytes)} the traffic (${format.bytes(http.bytes)})`,
+      target: 'at most 1.2× and 1.05×',
+      met: http.ms <= 1.2 * socket.ms && http.bytes <= 1.05 * socket.bytes,
+    });
+  }
+  for (const client of clients) await client.close();
+  await server.stop();
+}
+
+export const suite: Suite = {
+  title: 'Lookups over HTTP',
+  method:
+    '`veilset serve --http` holds 2^17 items, and clients in another process ask it over loopback, by turns. A `dh` client has the ' +
+    "current filter. Times are the best of several, and traffic counts messages and bodies, without HTTP's or the WebSocket's own headers.",
+  run: (context) =>
+    inTemporaryFolder(async (folder) => {
+      for (const method of ['dh', 'fhe'] as const)
+        await compare(method, join(folder, `${method}.set`), context);
+    }),
+};

@@ -53,7 +53,9 @@ export const httpUrl = (server: Command, path: string): string =>
   `${server.firstLine.replace(/^ws/, 'http')}${path}`;
 
 export async function metric(server: Command, name: string): Promise<number> {
-  const text = await (await fetch(httpUrl(server, '/metrics'))).text();
+  const read = async (): Promise<string> => (await fetch(httpUrl(server, '/metrics'))).text();
+  // The server may just have closed an idle connection.
+  const text = await read().catch(read);
   return Number(new RegExp(`^${name} (.+)$`, 'm').exec(text)?.[1]);
 }
 

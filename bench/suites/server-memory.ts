@@ -16,7 +16,7 @@ export const suite: Suite = {
   long: true,
   run: ({ quick, report }) =>
     inTemporaryFolder(async (folder) => {
-      const [stretches, queries] = quick ? [2, 200] : [6, QUERIES_AN_HOUR];
+      const [stretches, queries] = quick ? [2, 200] : [3, QUERIES_AN_HOUR];
       const { server, set, run } = await serverOfFile(folder);
       const end = new AbortController();
       const running = run(new Schedule(end.signal, HASTE));
@@ -26,13 +26,12 @@ export const suite: Suite = {
           await sleep(500);
           samples.push(await residentBytes(server));
         } while ((set.answers.get('dh') ?? 0) < stretch * queries);
-        const [heap, swaps] = [
-          await metric(server, 'nodejs_heap_size_total_bytes'),
-          await metric(server, 'veilset_swaps_total'),
-        ];
+        const young = await metric(server, 'nodejs_heap_space_size_total_bytes{space="new"}');
+        const heap = await metric(server, 'nodejs_heap_size_total_bytes');
+        const swaps = await metric(server, 'veilset_swaps_total');
         report({
-          name: `Stretch ${stretch}, after ${swaps} reloads: median and most; V8's heap`,
-          measured: `${format.bytes(quantile(samples, 0.5))}, ${format.bytes(quantile(samples, 1))}; ${format.bytes(heap)}`,
+          name: `Stretch ${stretch}, after ${swaps} reloads: median and most; V8's heap, and its young part`,
+          measured: `${format.bytes(quantile(samples, 0.5))}, ${format.bytes(quantile(samples, 1))}; ${format.bytes(heap)}, ${format.bytes(young)}`,
         });
       }
       end.abort();

@@ -1,5 +1,5 @@
 // Mixed traffic against a set that changes all the while, with a check of every answer.
-import { once } from 'node:events';
+import { once, setMaxListeners } from 'node:events';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { WebSocket } from 'ws';
@@ -99,7 +99,9 @@ export class Schedule {
   constructor(
     readonly end: AbortSignal,
     private readonly haste = 1,
-  ) {}
+  ) {
+    setMaxListeners(0, end);
+  }
 
   /** Gives how often the action has succeeded. */
   async every(seconds: number, act: () => Promise<unknown>): Promise<number> {

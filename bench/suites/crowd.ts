@@ -1,8 +1,9 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client as Connection, fetch } from 'undici';
-import { type Client, connect, type PsiError, Sender } from '../../ts/index.ts';
+import { connect, type PsiError, Sender } from '../../ts/index.ts';
 import { saveSender } from '../../ts/node/index.ts';
+import { type Ask, repeaters } from '../cases/repeater.ts';
 import {
   type Command,
   httpUrl,
@@ -19,7 +20,7 @@ import type { Row, Suite } from '../harness/suite.ts';
 const SET_SIZE = 2 ** 10;
 /** Each client asks this often, so a tenth of them ask in each second. */
 const PERIOD_SECONDS = 10;
-const CONNECTING_AT_ONCE = 50;
+const WHOLE_ONE_IN = 50;
 const EXCESS = 100;
 
 interface Tally {
@@ -37,30 +38,34 @@ function count(tally: Tally, error: PsiError): void {
   else if (tally.failed++ === 0) console.error(error);
 }
 
-/** Over HTTP, each client has a connection of its own too, as a browser would. */
-function connectTo(url: string): Promise<Client> {
-  if (url.startsWith('ws')) return connect(url);
-  const dispatcher = new Connection(url);
+/** Over HTTP, it has a connection of its own too, as a browser would. */
+async function wholeClient(url: string): Promise<Ask> {
+  const dispatcher = url.startsWith('http') ? new Connection(url) : undefined;
   const own = (address: string, init: object): unknown => fetch(address, { ...init, dispatcher });
-  return connect(url, { fetch: own as typeof globalThis.fetch });
+  const client = await connect(url, { fetch: own as typeof globalThis.fetch });
+  return async () => {
+    const number = Math.floor(Math.random() * 2 * SET_SIZE);
+    return (await client.intersect(addresses(1, number))).matches.length === Number(number < SET_SIZE);
+  };
 }
 
-async function connectMany(url: string, size: number): Promise<Client[]> {
-  const clients: Client[] = [];
+async function connectMany(url: string, size: number): Promise<Ask[]> {
+  const repeater = await repeaters(url);
+  const clients: Ask[] = [];
   while (clients.length < size)
-    clients.push(...(await Promise.all(Array.from({ length: CONNECTING_AT_ONCE }, () => connectTo(url)))));
+    clients.push(
+      ...(await Promise.all([wholeClient(url), ...Array.from({ length: WHOLE_ONE_IN - 1 }, repeater)])),
+    );
   return clients;
 }
 
 /** Asks at fixed times from `first` on. One that is still waiting for an answer lets its turn pass. */
-async function keepAsking(client: Client, first: number, end: number, tally: Tally): Promise<void> {
+async function keepAsking(ask: Ask, first: number, end: number, tally: Tally): Promise<void> {
   for (let due = first; due < end; due += 1000 * PERIOD_SECONDS) {
     if (performance.now() > due + 1000 * PERIOD_SECONDS || performance.now() > end) continue;
     await sleep(due - performance.now());
-    const number = Math.floor(Math.random() * 2 * SET_SIZE);
     try {
-      const { matches } = await client.intersect(addresses(1, number));
-      if (matches.length === Number(number < SET_SIZE)) tally.times.push(performance.now() - due);
+      if (await ask()) tally.times.push(performance.now() - due);
       else tally.wrong++;
     } catch (error) {
       count(tally, error as PsiError);
@@ -89,11 +94,12 @@ export const suite: Suite = {
   method:
     `One \`veilset serve --http\` holds ${format.size(SET_SIZE)} items by \`dh\`. Half of the clients hold a WebSocket, and half a ` +
     `connection for HTTP. Each asks about one item every ${PERIOD_SECONDS} seconds for two minutes, and checks the answer; one that is still ` +
-    'waiting lets its turn pass. All of them run in one other process, which shares the cores with the server.',
+    'waiting lets its turn pass. All of them run in one other process, which shares the cores with the server. So only one in ' +
+    `${WHOLE_ONE_IN} is a whole client: the others repeat a recorded query, and compare the reply byte for byte.`,
   long: true,
   run: ({ quick, report }) =>
     inTemporaryFolder(async (folder) => {
-      const [each, seconds] = quick ? [500, 20] : [5000, 120];
+      const [each, seconds] = quick ? [100, 10] : [5000, 120];
       const path = join(folder, 'people.set');
       await saveSender(await Sender.create(addresses(SET_SIZE), { method: 'dh' }), path);
       const server = await startCommand('serve', path, '--port', '0', '--http', '--connections', `${each}`);

@@ -68,6 +68,15 @@ describe('admission', () => {
     expect(refused.slice(2)).toEqual(['a4', 'a5', 'c1'].map((name) => [name, 'LIMIT', 5]));
   });
 
+  test('lets no crowd of tiny queries wait by the thousand', async () => {
+    vi.useFakeTimers();
+    const { running, refused, ask } = queries(new Admission(256 * MB));
+    for (let i = 0; i < 3000; i++) ask(`a${i}`, { memoryBytes: 0 });
+    await vi.advanceTimersByTimeAsync(0);
+    expect([running.length, refused.length]).toEqual([768, 3000 - 768 - 1536]);
+    await vi.advanceTimersByTimeAsync(61_000);
+  });
+
   test('ends a query whose client stalls or trickles, but only while others wait', async () => {
     vi.useFakeTimers();
     const { running, refused, ask } = queries(new Admission(4 * MB));

@@ -4,9 +4,9 @@ import { abortable, deferred, PsiError, threadCount, unref, within } from '../..
 import type { Conversation } from '../../wire/index.ts';
 
 const MB = 2 ** 20;
-/** What a query takes beside its buffers, while it runs and while it waits. */
+/** What a query takes beside its buffers, while it runs and while it waits. It counts garbage that a wait has aged. */
 const RUNNING_OVERHEAD = MB / 4;
-const WAITING_OVERHEAD = 8192;
+const WAITING_OVERHEAD = MB / 16;
 /** An identity that holds some of a budget leaves the rest of it to newcomers. */
 const SHARE = 3 / 4;
 const MAX_WAIT_MS = 60_000;

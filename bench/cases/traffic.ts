@@ -68,7 +68,10 @@ export class ChangingSet {
         answer ===
         [...lasting, ...generation(nth)].map((number) => `${number} ${this.#label(number)}`).join(),
     );
-    if (met === undefined) return void this.wrong++;
+    if (met === undefined) {
+      this.wrong++;
+      return console.error(`A wrong answer by ${stats.method}: ${answer}`);
+    }
     this.answers.set(stats.method, (this.answers.get(stats.method) ?? 0) + 1);
     this.lagMs = Math.max(this.lagMs, began - (this.#storedAt[met + 1] ?? began));
   }

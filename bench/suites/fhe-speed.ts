@@ -95,9 +95,11 @@ async function compare(folder: string, { quick, report }: Context): Promise<void
   first.configure({ threads: 0 });
   // Twice the default, so that both suites' sets are precomputed as each would be alone.
   today.configure({ threads: 0, precomputeBytes: 512 << 20 });
-  const [before, ...after] = await byTurns(turns, [
+  const [before, usual, quicker, { evaluation }] = await byTurns(turns, [
     () => timeQueries(first, old, QUERY, rounds),
-    ...Object.values(senders).map((sender) => () => timeQueries(today, sender, QUERY, rounds)),
+    () => timeQueries(today, senders.ristretto255, QUERY, rounds),
+    () => timeQueries(today, senders.fourq, QUERY, rounds),
+    () => timeQueries(today, senders.fourq, APSI.items, rounds),
   ]);
   const psiJs = (await psiJsRates(quick ? 64 : QUERY)).online * QUERY;
   const row = (name: string, step: keyof Times, ours: Times, goal?: number): void => {
@@ -107,11 +109,10 @@ async function compare(folder: string, { quick, report }: Context): Promise<void
     const measured = `${format.time(ours[step])}; ${format.ratio(ratio)} the first release (${format.time(before[step])})${peer}`;
     report({ name, measured, ...(goal && { target: `at least ${format.ratio(goal)}`, met: ratio >= goal }) });
   };
-  row("The sender's evaluation", 'evaluation', after[0], 2.5);
-  row('The whole query, `ristretto255`', 'whole', after[0], 1.6);
-  row('The whole query, `fourq`', 'whole', after[1], 2);
+  row("The sender's evaluation", 'evaluation', usual, 2.5);
+  row('The whole query, `ristretto255`', 'whole', usual, 1.6);
+  row('The whole query, `fourq`', 'whole', quicker, 2);
 
-  const { evaluation } = await timeQueries(today, senders.fourq, APSI.items, rounds);
   const [slow, fast] = [await oprfMs(ristretto255, APSI.items), await oprfMs(fourq, APSI.items)];
   report({
     name: "The sender's time for 512 items",
@@ -126,7 +127,7 @@ async function compare(folder: string, { quick, report }: Context): Promise<void
   row(
     "The sender's evaluation with `precomputeBytes: 0`",
     'evaluation',
-    await timeQueries(today, senders.ristretto255, QUERY, 2 * rounds),
+    await timeQueries(today, senders.ristretto255, QUERY, turns * rounds),
   );
   await Promise.all([old, ...Object.values(senders)].map((sender) => sender.close()));
 }

@@ -1,7 +1,7 @@
 // Senders over sets that were prepared elsewhere.
 import { PsiError, withRun } from '../runtime/index.ts';
 import { METHODS } from './methods/index.ts';
-import type { ReadBucket, Table } from './methods/method.ts';
+import type { LookupTable, ReadBucket } from './methods/method.ts';
 import { type Sender, senderOver } from './sender.ts';
 import { type Identity, offerTables, snapshotOf } from './service/snapshot.ts';
 import { SenderState } from './service/state.ts';
@@ -28,7 +28,7 @@ export function senderFromRecords(
 /** It answers queries, but cannot be updated or saved. `tableOf` is asked for each of the set's methods. */
 export function senderFromTables(
   set: Remote,
-  tableOf: (method: MethodName) => Table | Promise<Table>,
+  tableOf: (method: MethodName) => LookupTable | Promise<LookupTable>,
 ): Promise<Sender> {
   const { key, settings, size, digest, cursor } = set;
   return withRun({}, async (run) => {

@@ -16,7 +16,7 @@ export {
   METHODS,
   methodsThat,
 } from './methods/index.ts';
-export type { AskShards, Shard, Sharding, ShardRequest, Table } from './methods/method.ts';
+export type { AskShards, LookupTable, Shard, Sharding, ShardRequest } from './methods/method.ts';
 export { checkKey } from './sender.ts';
 export type { KnownEvent, ServerEvent } from './service/events.ts';
 export {

@@ -50,7 +50,7 @@ export interface Retrieval {
 }
 
 /** One immutable version of a set, prepared for one method. Queries share it freely. */
-export interface Table {
+export interface LookupTable {
   /** Part of the set's description: at most 4,096 bytes. */
   readonly parameters: Uint8Array;
   /** Whether it can answer a request that was made for another version of the table. */
@@ -68,7 +68,7 @@ export interface Table {
 }
 
 /** A table held in this process, which can therefore change and be saved. */
-export interface LocalTable extends Table {
+export interface LocalTable extends LookupTable {
   /** The table of `set`, which `change` has just produced. This one stays valid. */
   update(run: Run, set: SetVersion, change: Change): Promise<LocalTable>;
   /** Chunks of at most 64 MB, which `load` gets back one by one. The records are saved apart. */
@@ -97,7 +97,7 @@ export interface SenderMethod {
   /** Throws `LIMIT`, with an estimate, for a set that cannot fit in memory. */
   checkFits?(size: number, tuning: Tuning): void;
   /** With `prefixBits`: a table that holds nothing, and reads each bucket when it is asked for. */
-  readonly fromBuckets?: (size: number, tuning: Tuning, read: ReadBucket) => Table;
+  readonly fromBuckets?: (size: number, tuning: Tuning, read: ReadBucket) => LookupTable;
   /**
    * For a table that is made in one pass over the records, and then needs none. Its `parameters` are saved before
    * the records, and are the first chunk that `load` gets.
@@ -108,7 +108,7 @@ export interface SenderMethod {
     tuning: Tuning,
     parameters: Uint8Array,
     records: RecordReader,
-  ) => Promise<Table>;
+  ) => Promise<LookupTable>;
 }
 
 // Shards. Each holds a row of the sorted records, and a gateway makes one table of them.
@@ -149,7 +149,7 @@ export interface Sharding<Plan = unknown> {
   build(run: Run, records: Records, tuning: Tuning, plan: Plan, shard: number): Promise<Shard>;
   load(run: Run, tuning: Tuning, next: NextChunk): Promise<Shard>;
   /** Throws `CORRUPT` unless the parameters describe shards with these `groups`. */
-  join(parameters: Uint8Array, groups: readonly number[], tuning: Tuning, ask: AskShards): Table;
+  join(parameters: Uint8Array, groups: readonly number[], tuning: Tuning, ask: AskShards): LookupTable;
 }
 
 // The client's side

@@ -2,7 +2,7 @@
 import { type Run, toHex, utf8 } from '../../runtime/index.ts';
 import { checksum, domain } from '../checksum.ts';
 import { METHODS } from '../methods/index.ts';
-import type { LocalTable, NextChunk, Table } from '../methods/method.ts';
+import type { LocalTable, LookupTable, NextChunk } from '../methods/method.ts';
 import { VERSION_BYTES } from '../protocol.ts';
 import type { Applied } from '../set/change.ts';
 import { extendHistory, type History } from '../set/history.ts';
@@ -17,7 +17,7 @@ export interface Identity {
   readonly settings: Settings;
 }
 
-export interface OfferedTable<T extends Table = Table> {
+export interface OfferedTable<T extends LookupTable = LookupTable> {
   readonly method: MethodName;
   readonly table: T;
   /** Hashes the version and the parameters, since equal sets can have different tables. */
@@ -50,7 +50,7 @@ export function withoutRecords({ size, version, tables, history, cursor }: Snaps
 }
 
 /** Makes the table of each of the set's methods, one after the other. */
-export async function offerTables<T extends Table>(
+export async function offerTables<T extends LookupTable>(
   run: Run,
   settings: Settings,
   version: string,

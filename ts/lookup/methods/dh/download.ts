@@ -4,11 +4,11 @@ import { expect, protocolError, type Role, send, type ValueOf } from '../../../w
 import type { Offer, Query } from '../method.ts';
 import { type Cuckoo, EMPTY, patch } from './cuckoo.ts';
 import {
+  Contents,
   Fetch,
   filterBytes,
   MAX_PART_BYTES,
   Part,
-  Plan,
   paddedBytes,
   readShape,
   type Shape,
@@ -95,14 +95,14 @@ export class Download {
   async #catchUp(held: Filter): Promise<Filter | undefined> {
     let sketch = { cells: 0, packed: new Uint8Array() as Uint8Array };
     for (let round = 0; round < MAX_ROUNDS; round++) {
-      const { plan, filter } = await this.#askChanges(held, sketch);
-      if (plan.cells === 0 && plan.digest.length === 0) return filter;
+      const { contents, filter } = await this.#askChanges(held, sketch);
+      if (contents.cells === 0 && contents.digest.length === 0) return filter;
       const { digestOf, isSketchSize, sketchFilter } = await import('./sketch.ts');
-      if (plan.cells === 0)
-        return filter && equalBytes(await digestOf(this.#run, filter), plan.digest) ? filter : undefined;
-      if (!isSketchSize(held.shape, plan.cells))
+      if (contents.cells === 0)
+        return filter && equalBytes(await digestOf(this.#run, filter), contents.digest) ? filter : undefined;
+      if (!isSketchSize(held.shape, contents.cells))
         throw protocolError('it asked for a sketch of a size that it may not');
-      sketch = { cells: plan.cells, packed: await sketchFilter(this.#run, held, plan.cells) };
+      sketch = { cells: contents.cells, packed: await sketchFilter(this.#run, held, contents.cells) };
     }
     return undefined;
   }
@@ -111,7 +111,7 @@ export class Download {
   #askChanges(
     held: Filter,
     sketch: ValueOf<typeof Fetch>['sketch'],
-  ): Promise<{ plan: ValueOf<typeof Plan>; filter?: Filter }> {
+  ): Promise<{ contents: ValueOf<typeof Contents>; filter?: Filter }> {
     const { maxDownloadBytes, callBytes } = this.#query;
     const maxBytes = Math.min(maxDownloadBytes, callBytes);
     const { partBits } = this.shape;
@@ -129,31 +129,35 @@ export class Download {
       last: false,
       request: send(Fetch, fetch),
       async *answer(offer) {
-        const plan = yield* expect(Plan, PLAN);
-        download.#checkBytes(plan.bytes);
-        if (plan.cells > 0 || plan.bytes > maxBytes) return { plan };
-        if (plan.delta) return { plan, filter: yield* download.#receiveDelta(offer, plan, held) };
+        const contents = yield* expect(Contents, PLAN);
+        download.#checkBytes(contents.bytes);
+        if (contents.cells > 0 || contents.bytes > maxBytes) return { contents };
+        if (contents.delta) return { contents, filter: yield* download.#receiveDelta(offer, contents, held) };
         download.#wanted = 2 ** partBits;
-        yield* download.#receiveWhole(offer, plan, [0], 0);
-        return { plan };
+        yield* download.#receiveWhole(offer, contents, [0], 0);
+        return { contents };
       },
     });
   }
 
   /** Undefined means that the changes do not fit the filter. */
-  async *#receiveDelta(offer: Offer, plan: ValueOf<typeof Plan>, held: Filter): Role<Filter | undefined> {
+  async *#receiveDelta(
+    offer: Offer,
+    contents: ValueOf<typeof Contents>,
+    held: Filter,
+  ): Role<Filter | undefined> {
     const tables = new Map(held.tables);
     let diverged = false;
     const patching = new Pipeline<[number, Cuckoo | undefined]>(this.#run, ([index, table]) => {
       if (table) tables.set(index, table);
       else diverged = true;
     });
-    for (let position = 0, last = -1; position < plan.parts; position++) {
+    for (let position = 0, last = -1; position < contents.parts; position++) {
       const part = yield* this.#receivePart((index) => index > last && held.tables.has(index));
       last = part.index;
       const patched = patch(this.#run, held.shape, held.tables.get(last)!, part);
       await patching.push(patched.then((table) => [part.index, table]));
-      this.#run.progress('download', position + 1, plan.parts);
+      this.#run.progress('download', position + 1, contents.parts);
     }
     await patching.drain();
     return diverged || sizeOf(tables) !== offer.size
@@ -192,20 +196,25 @@ export class Download {
         maxBytes,
       }),
       async *answer(offer): Role {
-        const plan = yield* expect(Plan, PLAN);
-        if (plan.delta) throw protocolError('it sent changes to a filter that this side lacks');
-        download.#checkBytes(plan.bytes);
-        yield* download.#receiveWhole(offer, plan, prefixes, download.#prefixBits + extraBits);
+        const contents = yield* expect(Contents, PLAN);
+        if (contents.delta) throw protocolError('it sent changes to a filter that this side lacks');
+        download.#checkBytes(contents.bytes);
+        yield* download.#receiveWhole(offer, contents, prefixes, download.#prefixBits + extraBits);
       },
     });
   }
 
   /** Receives, in order, every part that starts with one of the `prefixes`, of `bits` each. */
-  async *#receiveWhole(offer: Offer, plan: ValueOf<typeof Plan>, prefixes: number[], bits: number): Role {
+  async *#receiveWhole(
+    offer: Offer,
+    contents: ValueOf<typeof Contents>,
+    prefixes: number[],
+    bits: number,
+  ): Role {
     const each = 2 ** (this.shape.partBits - bits);
-    if (plan.parts !== prefixes.length * each) throw protocolError('its filter is incomplete');
+    if (contents.parts !== prefixes.length * each) throw protocolError('its filter is incomplete');
     const building = new Pipeline(this.#run);
-    for (let at = 0; at < plan.parts; at++) {
+    for (let at = 0; at < contents.parts; at++) {
       const expected = prefixes[Math.floor(at / each)] * each + (at % each);
       await building.push(this.#build(offer, yield* this.#receivePart((index) => index === expected)));
     }

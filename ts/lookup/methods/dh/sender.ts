@@ -7,22 +7,22 @@ import { type History, stepsSince } from '../../set/history.ts';
 import { type Change, ID_BYTES, Records } from '../../set/records.ts';
 import type {
   LocalTable,
+  LookupTable,
   ReadBucket,
   Retrieval,
   SenderMethod,
   SetVersion,
-  Table,
   Tuning,
 } from '../method.ts';
 import { Reconciler } from './difference.ts';
 import { askForSketch, deltaReply, differenceReply, encodePart, PLAIN, type Reply } from './replies.ts';
 import {
+  Contents,
   Fetch,
   filterBytes,
   holdsRate,
   Parameters,
   Part,
-  Plan,
   paddedBytes,
   planShape,
   type Shape,
@@ -43,9 +43,9 @@ interface Changes {
   readonly reconciler: Reconciler;
 }
 
-export class FilterTable implements Table {
+export class FilterTable implements LookupTable {
   readonly parameters: Uint8Array;
-  readonly parts: Table['parts'];
+  readonly parts: LookupTable['parts'];
   readonly #size: number;
   readonly #rate: number;
   readonly #prefixBits: number;
@@ -118,7 +118,7 @@ export class FilterTable implements Table {
     const whole = this.#wholeReply(run, shape, prefixes, bits, buckets);
     const delta = bits === 0 ? await this.#deltaReply(run, fetch, history, whole.bytes) : undefined;
     const reply = delta && delta.bytes < whole.bytes ? delta : whole;
-    yield* send(Plan, reply);
+    yield* send(Contents, reply);
     if (reply.bytes > Math.min(maxBytes, replyBytes)) return;
     for await (const part of run.batches(reply.parts, 1, reply.part)) yield* send(Part, part);
   }

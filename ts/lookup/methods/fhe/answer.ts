@@ -2,7 +2,7 @@
 // pseudorandom values and sealed labels, so an answer needs no multiplier and no flooding.
 import type { Run } from '../../../runtime/index.ts';
 import { expect, type Role, send } from '../../../wire/index.ts';
-import type { Table } from '../method.ts';
+import type { LookupTable } from '../method.ts';
 import { Powers, Result } from './messages.ts';
 import { encodePlan, evaluationsFor, type FhePlan, queryBytes, samePlan } from './plan.ts';
 
@@ -13,7 +13,7 @@ const LEAST_COST = 64;
 export const QUERY_COPIES = 8;
 
 /** What answers queries, wherever the table's `groups` are evaluated. */
-export abstract class AnsweringTable implements Table {
+export abstract class AnsweringTable implements LookupTable {
   readonly parameters: Uint8Array;
 
   constructor(

@@ -6,10 +6,10 @@ import { roundRoots } from '../../../blocks/pir/fold.ts';
 import { KEYS_BYTES, PASS_QUERIES, QUERY_BYTES } from '../../../blocks/pir/shape.ts';
 import { concatBytes, equalBytes, PsiError, type Run } from '../../../runtime/index.ts';
 import { expect, protocolError, type Role, send } from '../../../wire/index.ts';
-import type { Table } from '../method.ts';
+import type { LookupTable } from '../method.ts';
 import { rangeOf } from './encoded.ts';
 import { Answer, Keys, Parts, Queries, Stash } from './messages.ts';
-import { Parameters, type Plan, requestItems } from './plan.ts';
+import { Parameters, type PirPlan, requestItems } from './plan.ts';
 
 /** What a scan counts against a quota, where an evaluation of the OPRF counts 1. */
 const SCAN_COST = 64;
@@ -26,10 +26,10 @@ export interface Routed {
 }
 
 /** What answers requests, wherever the table is scanned. */
-export abstract class AnsweringTable implements Table {
+export abstract class AnsweringTable implements LookupTable {
   readonly parameters: Uint8Array;
 
-  constructor(readonly plan: Plan) {
+  constructor(readonly plan: PirPlan) {
     this.parameters = Parameters.encode(plan);
   }
 
@@ -84,7 +84,7 @@ export abstract class AnsweringTable implements Table {
   }
 }
 
-async function* receiveParts(plan: Plan, items: number): Role<Uint32Array> {
+async function* receiveParts(plan: PirPlan, items: number): Role<Uint32Array> {
   const parts = new Uint32Array(new Uint8Array(yield* expect(Parts, { exactly: items * PART_BYTES })).buffer);
   if (parts.some((part) => part >= plan.parts))
     throw protocolError('it asked for a part that the table lacks');

@@ -20,7 +20,7 @@ import {
   CHECK_BYTES,
   itemBytes,
   MAX_STASH_BYTES,
-  type Plan,
+  type PirPlan,
   partBuckets,
   readPlan,
   requestItems,
@@ -41,10 +41,10 @@ interface Fetched {
   readonly stash: Uint8Array;
 }
 
-const partOf = ({ prefixBits }: Plan, ids: Uint8Array, position: number): number =>
+const partOf = ({ prefixBits }: PirPlan, ids: Uint8Array, position: number): number =>
   Math.floor(prefixAt(ids, position * ID_BYTES) / 2 ** (32 - prefixBits));
 
-async function* receive(run: Run, plan: Plan, items: number): Role<Pick<Fetched, 'answers' | 'stash'>> {
+async function* receive(run: Run, plan: PirPlan, items: number): Role<Pick<Fetched, 'answers' | 'stash'>> {
   const answers: Uint8Array[] = [];
   while (answers.length < items * plan.choices) {
     answers.push(yield* expect(Answer, { exactly: plan.pages * ANSWER_BYTES }));
@@ -57,7 +57,7 @@ async function* receive(run: Run, plan: Plan, items: number): Role<Pick<Fetched,
 async function fetch(
   run: Run,
   query: Query,
-  plan: Plan,
+  plan: PirPlan,
   positions: number[],
   last: boolean,
 ): Promise<Fetched> {
@@ -82,7 +82,7 @@ async function fetch(
 }
 
 /** Undefined if anything is spoiled. Which bucket it was would tell a sender who read the logs about the items. */
-async function search(run: Run, layout: Plan, fetched: Fetched): Promise<Hits | undefined> {
+async function search(run: Run, layout: PirPlan, fetched: Fetched): Promise<Hits | undefined> {
   const { positions, ids, answers, open } = fetched;
   const buckets = await open(answers);
   const stash = fetched.stash.subarray(CHECK_BYTES);
@@ -105,7 +105,7 @@ async function search(run: Run, layout: Plan, fetched: Fetched): Promise<Hits | 
   };
 }
 
-async function match(run: Run, plan: Plan, all: readonly Fetched[]): Promise<Hits> {
+async function match(run: Run, plan: PirPlan, all: readonly Fetched[]): Promise<Hits> {
   const hits: (Hits | undefined)[] = [];
   for (const fetched of all) hits.push(await search(run, plan, fetched));
   if (!hits.every((each) => each !== undefined))

@@ -7,14 +7,14 @@ import { Scanner } from '../../../blocks/pir/scanner.ts';
 import { concatBytes, type Run, sharedBytes, viewOf } from '../../../runtime/index.ts';
 import { type Change, ID_BYTES, PREFIX_END, Records } from '../../set/records.ts';
 import { type RecordReader, readerOf } from '../../set/stream.ts';
-import { bucketBytes, type Plan, partBuckets } from './plan.ts';
+import { bucketBytes, type PirPlan, partBuckets } from './plan.ts';
 
 /** What one kernel call encodes, in under a millisecond. */
 const BATCH_BYTES = 200_000;
 
 /** Some whole parts of a table. */
 export interface Extent {
-  readonly plan: Plan;
+  readonly plan: PirPlan;
   readonly firstPart: number;
   readonly parts: number;
 }
@@ -24,12 +24,12 @@ export function rangeOf(bytes: Uint8Array, at: number, count: number): number {
   return Number((viewOf(bytes).getBigUint64(at) * BigInt(count)) >> 64n);
 }
 
-const segmentBytes = (plan: Plan): number => plan.segmentBuckets * bucketBytes(plan);
+const segmentBytes = (plan: PirPlan): number => plan.segmentBuckets * bucketBytes(plan);
 
 /** Encodes the segments from `first` on that fill `buckets`. Returns the entries that go to the stash. */
 async function encodeSegments(
   run: Run,
-  plan: Plan,
+  plan: PirPlan,
   source: RecordReader,
   first: number,
   buckets: Uint8Array,

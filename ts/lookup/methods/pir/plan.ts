@@ -33,7 +33,7 @@ export const Parameters = message('pir.parameters', {
   tagBytes: field.u8,
 });
 
-export interface Plan extends Layout {
+export interface PirPlan extends Layout {
   readonly prefixBits: number;
   readonly shards: number;
   readonly shape: Shape;
@@ -51,7 +51,7 @@ export function bucketFor(tagBytes: number, sealedBytes: number): Pick<Layout, '
 }
 
 /** Undefined unless every id has a place that a query can name. Otherwise a sender could make chosen ids fail. */
-export function planOf(given: ValueOf<typeof Parameters>, sealedBytes: number): Plan | undefined {
+export function planOf(given: ValueOf<typeof Parameters>, sealedBytes: number): PirPlan | undefined {
   const { prefixBits, shards, segments, segmentBuckets, tagBytes } = given;
   const buckets = segments * segmentBuckets;
   if (prefixBits > MAX_PART_BITS || shards < 1 || shards > MAX_SHARDS) return undefined;
@@ -62,27 +62,34 @@ export function planOf(given: ValueOf<typeof Parameters>, sealedBytes: number): 
   return shape && { ...given, ...bucket, parts, sealedBytes, choices: choicesFor(sealedBytes), shape };
 }
 
-export function readPlan({ parameters, sealedBytes }: { parameters: Uint8Array; sealedBytes: number }): Plan {
+export function readPlan({
+  parameters,
+  sealedBytes,
+}: {
+  parameters: Uint8Array;
+  sealedBytes: number;
+}): PirPlan {
   const plan = planOf(Parameters.decode(parameters), sealedBytes);
   if (!plan) throw protocolError("it announced a table that the method 'pir' cannot have");
   return plan;
 }
 
-export const partBuckets = ({ segments, segmentBuckets }: Plan): number => segments * segmentBuckets;
-export const bucketBytes = ({ pages }: Plan): number => pages * PAGE_BYTES;
-export const tableBytes = (plan: Plan): number => plan.parts * partBuckets(plan) * bucketBytes(plan);
+export const partBuckets = ({ segments, segmentBuckets }: PirPlan): number => segments * segmentBuckets;
+export const bucketBytes = ({ pages }: PirPlan): number => pages * PAGE_BYTES;
+export const tableBytes = (plan: PirPlan): number => plan.parts * partBuckets(plan) * bucketBytes(plan);
 
 /** An entry that found no room in the table is sent to every client, as its whole id and its sealed label. */
-export const stashEntryBytes = ({ sealedBytes }: Pick<Plan, 'sealedBytes'>): number => ID_BYTES + sealedBytes;
+export const stashEntryBytes = ({ sealedBytes }: Pick<PirPlan, 'sealedBytes'>): number =>
+  ID_BYTES + sealedBytes;
 /** What a table is planned for. */
 export const USUAL_STASH_BYTES = 8192;
 /** Past this a table is built anew, which keeps a query for one item within 170 KB. */
 export const MAX_STASH_BYTES = 14_000;
 
 /** What each item adds to a request, and to its answer. */
-export function itemBytes({ choices, pages }: Plan): { uploadBytes: number; downloadBytes: number } {
+export function itemBytes({ choices, pages }: PirPlan): { uploadBytes: number; downloadBytes: number } {
   return { uploadBytes: choices * QUERY_BYTES, downloadBytes: choices * pages * ANSWER_BYTES };
 }
 
 /** The most items under one secret. */
-export const requestItems = ({ choices, pages }: Plan): number => MAX_REQUEST_PAGES / (choices * pages);
+export const requestItems = ({ choices, pages }: PirPlan): number => MAX_REQUEST_PAGES / (choices * pages);

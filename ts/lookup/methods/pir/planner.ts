@@ -8,7 +8,7 @@ import {
   MAX_PART_BITS,
   MAX_STASH_BYTES,
   MAX_TAG_BYTES,
-  type Plan,
+  type PirPlan,
   planOf,
   readPlan,
   stashEntryBytes,
@@ -51,7 +51,7 @@ function tagBytesFor({ falsePositiveRate, sealedBytes }: Tuning): number {
 }
 
 /** Undefined for a set that is too large for any query to reach all of it, or a rate that is too low. */
-export function planFor(size: number, tuning: Tuning, shards = 1): Plan | undefined {
+export function planFor(size: number, tuning: Tuning, shards = 1): PirPlan | undefined {
   const { sealedBytes } = tuning;
   const tagBytes = tagBytesFor(tuning);
   const { capacity } = bucketFor(tagBytes, sealedBytes);
@@ -72,7 +72,7 @@ export function planFor(size: number, tuning: Tuning, shards = 1): Plan | undefi
   return planOf({ prefixBits, shards, segments, segmentBuckets, tagBytes }, sealedBytes);
 }
 
-export function requirePlan(size: number, tuning: Tuning, shards = 1): Plan {
+export function requirePlan(size: number, tuning: Tuning, shards = 1): PirPlan {
   const plan = planFor(size, tuning, shards);
   if (plan) return plan;
   if (tagBytesFor(tuning) > MAX_TAG_BYTES) {
@@ -84,7 +84,7 @@ export function requirePlan(size: number, tuning: Tuning, shards = 1): Plan {
   throw new PsiError('LIMIT', `A set of ${size} such items is too large for the method 'pir'. ${advice}`);
 }
 
-export const stashFits = (plan: Plan, stashed: number): boolean =>
+export const stashFits = (plan: PirPlan, stashed: number): boolean =>
   stashed * stashEntryBytes(plan) <= MAX_STASH_BYTES;
 
 /** Ever larger plans, to try until the stash fits. The first nearly always does. */
@@ -92,14 +92,14 @@ export function* plansFor(
   size: number,
   tuning: Tuning,
   { shards = 1, isGrowing = false } = {},
-): Generator<Plan, never> {
+): Generator<PirPlan, never> {
   for (const margin of MARGINS.slice(isGrowing ? 1 : 0)) yield requirePlan(size * margin, tuning, shards);
   const advice = 'Someone may have chosen them so. Prepare the set under another key.';
   throw new PsiError('LIMIT', `Too many of the set's items fall into one bucket. ${advice}`);
 }
 
 /** Whether a set of this size would fit in less than this share of the table. */
-export function isTooLarge(plan: Plan, size: number, tuning: Tuning, share: number): boolean {
+export function isTooLarge(plan: PirPlan, size: number, tuning: Tuning, share: number): boolean {
   return tableBytes(planFor(size, tuning) ?? plan) < share * tableBytes(plan);
 }
 
@@ -107,8 +107,8 @@ export const corrupt = (): PsiError =>
   new PsiError('CORRUPT', "The set's table is damaged. Prepare it again.");
 
 /** Throws `CORRUPT` unless stored parameters keep what the set's settings promise. */
-export function savedPlan(parameters: Uint8Array, tuning: Tuning): Plan {
-  let plan: Plan;
+export function savedPlan(parameters: Uint8Array, tuning: Tuning): PirPlan {
+  let plan: PirPlan;
   try {
     plan = readPlan({ parameters, sealedBytes: tuning.sealedBytes });
   } catch {

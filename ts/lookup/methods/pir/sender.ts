@@ -8,7 +8,7 @@ import { type RecordReader, readerOf } from '../../set/stream.ts';
 import type { LocalTable, SenderMethod, SetVersion, Tuning } from '../method.ts';
 import { AnsweringTable, type Routed } from './answer.ts';
 import { EncodedTable } from './encoded.ts';
-import { itemBytes, type Plan, tableBytes, USUAL_STASH_BYTES } from './plan.ts';
+import { itemBytes, type PirPlan, tableBytes, USUAL_STASH_BYTES } from './plan.ts';
 import { corrupt, isTooLarge, planFor, plansFor, requirePlan, savedPlan, stashFits } from './planner.ts';
 
 /** A table is kept until the set would fit this share of it. */
@@ -51,16 +51,16 @@ class PirTable extends AnsweringTable implements LocalTable {
 }
 
 /** False where the records that outnumber the table's slots would overfill the stash by themselves. */
-function mayHold(plan: Plan, size: number): boolean {
+function mayHold(plan: PirPlan, size: number): boolean {
   return stashFits(plan, size - plan.parts * plan.segments * plan.segmentBuckets * plan.capacity);
 }
 
-function checkMemory(plan: Plan): void {
+function checkMemory(plan: PirPlan): void {
   const advice = 'Use shorter labels, split the set into shards, or free some memory.';
   requireMemory(tableBytes(plan), "The table of the method 'pir'", advice);
 }
 
-function encode(run: Run, plan: Plan, source: RecordReader): Promise<EncodedTable> {
+function encode(run: Run, plan: PirPlan, source: RecordReader): Promise<EncodedTable> {
   checkMemory(plan);
   return EncodedTable.build(run, { plan, firstPart: 0, parts: plan.parts }, source);
 }

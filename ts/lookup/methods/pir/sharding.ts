@@ -10,7 +10,7 @@ import { readerOf } from '../../set/stream.ts';
 import type { AskShards, NextChunk, Shard, Sharding, ShardRequest, Tuning } from '../method.ts';
 import { AnsweringTable, type Routed } from './answer.ts';
 import { EncodedTable, type Extent } from './encoded.ts';
-import { bucketBytes, Parameters, type Plan, partBuckets, stashEntryBytes } from './plan.ts';
+import { bucketBytes, Parameters, type PirPlan, partBuckets, stashEntryBytes } from './plan.ts';
 import { corrupt, plansFor, savedPlan, stashFits } from './planner.ts';
 
 /** A shard is stored in blocks of about this size. */
@@ -25,12 +25,12 @@ const ROUTE_BYTES = 8;
 
 const sum = (values: readonly number[]): number => values.reduce((total, value) => total + value, 0);
 
-export function extentOf(plan: Plan, shard: number): Extent {
+export function extentOf(plan: PirPlan, shard: number): Extent {
   const parts = plan.parts / plan.shards;
   return { plan, firstPart: shard * parts, parts };
 }
 
-function entriesOf(plan: Plan, stash: Uint8Array): Uint8Array[] {
+function entriesOf(plan: PirPlan, stash: Uint8Array): Uint8Array[] {
   const bytes = stashEntryBytes(plan);
   return Array.from({ length: stash.length / bytes }, (_, at) => stash.slice(at * bytes, (at + 1) * bytes));
 }
@@ -104,7 +104,7 @@ class GatewayTable extends AnsweringTable {
   #stash: Uint8Array[] | undefined;
 
   constructor(
-    plan: Plan,
+    plan: PirPlan,
     private readonly stashed: readonly number[],
     private readonly ask: AskShards,
   ) {
@@ -140,7 +140,7 @@ class GatewayTable extends AnsweringTable {
   }
 }
 
-export const pirSharding: Sharding<Plan> = {
+export const pirSharding: Sharding<PirPlan> = {
   hasEqualRanges: true,
 
   async prepare(sizes, tuning, buildAll) {

@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { handler } from '../../ts/http.ts';
 import { senderFromRecords, stateOf } from '../../ts/lookup/internal.ts';
-import { Contents, Fetch, Part } from '../../ts/lookup/methods/dh/shape.ts';
+import { Fetch, Outline, Part } from '../../ts/lookup/methods/dh/shape.ts';
 import { Retrieve } from '../../ts/lookup/protocol.ts';
 import { concatBytes } from '../../ts/runtime/index.ts';
 import { guarded } from '../support/guards.ts';
@@ -123,7 +123,7 @@ describe('catching up with no history', () => {
         const response = await handle(new Request(request, { body }));
         let reply = new Uint8Array(await response.arrayBuffer());
         const isDelta =
-          body && split(reply).length === 3 && Contents.decode(split(reply)[1].subarray(8)).delta;
+          body && split(reply).length === 3 && Outline.decode(split(reply)[1].subarray(8)).delta;
         if (isDelta && round % 3 === 1)
           reply = spoil(reply, Part, (part) => ({ ...part, added: flipped(part.added) }));
         if (isDelta && round % 3 === 2)

@@ -6,7 +6,7 @@ import {
   negotiateVersion,
   type ValueOf,
 } from '../../wire/index.ts';
-import { Contents, Fetch, Part } from '../methods/dh/shape.ts';
+import { Fetch, Outline, Part } from '../methods/dh/shape.ts';
 import { Evaluate, type EvaluateCall, Opening, Reply, type ReplyHeader, Retrieve } from '../protocol.ts';
 import {
   Announcement,
@@ -52,7 +52,7 @@ export class FirstReleaseSender extends Translation {
     if (type.tag === Reply.tag) return (await this.#reply(bound)) as T;
     if (type.tag === Part.tag)
       return { ...(await super.receive(UnpaddedPart, bound)), padding: new Uint8Array() } as T;
-    if (type.tag !== Contents.tag) return super.receive(type, bound);
+    if (type.tag !== Outline.tag) return super.receive(type, bound);
     const plan = await super.receive(BucketPlan, bound);
     this.#owesFetch = plan.delta && this.#fetches === 1;
     return { ...plan, cells: 0, digest: new Uint8Array() } as T;

@@ -2,7 +2,7 @@
 import { describeRules, isKinds, readRules } from '../../blocks/keys/index.ts';
 import { PsiError } from '../../runtime/index.ts';
 import type { Bound, Conversation, Message, ValueOf } from '../../wire/index.ts';
-import { Contents, Fetch, Part } from '../methods/dh/shape.ts';
+import { Fetch, Outline, Part } from '../methods/dh/shape.ts';
 import {
   CALL_VERSIONS,
   type Description,
@@ -74,10 +74,10 @@ export class FirstReleaseClient extends Translation {
       return;
     }
     if (type.tag === Part.tag) return super.send(UnpaddedPart, value as ValueOf<typeof Part>);
-    if (type.tag === Contents.tag) {
-      const { delta, bytes } = value as ValueOf<typeof Contents>;
+    if (type.tag === Outline.tag) {
+      const { delta, bytes } = value as ValueOf<typeof Outline>;
       this.#retrievesAgain = delta && bytes <= this.#maxBytes && this.#retrievals === 1;
-      return super.send(BucketPlan, value as ValueOf<typeof Contents>);
+      return super.send(BucketPlan, value as ValueOf<typeof Outline>);
     }
     return super.send(type, value);
   }

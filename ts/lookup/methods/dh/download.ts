@@ -4,10 +4,10 @@ import { expect, protocolError, type Role, send, type ValueOf } from '../../../w
 import type { Offer, Query } from '../method.ts';
 import { type Cuckoo, EMPTY, patch } from './cuckoo.ts';
 import {
-  Contents,
   Fetch,
   filterBytes,
   MAX_PART_BYTES,
+  Outline,
   Part,
   paddedBytes,
   readShape,
@@ -95,14 +95,14 @@ export class Download {
   async #catchUp(held: Filter): Promise<Filter | undefined> {
     let sketch = { cells: 0, packed: new Uint8Array() as Uint8Array };
     for (let round = 0; round < MAX_ROUNDS; round++) {
-      const { contents, filter } = await this.#askChanges(held, sketch);
-      if (contents.cells === 0 && contents.digest.length === 0) return filter;
+      const { outline, filter } = await this.#askChanges(held, sketch);
+      if (outline.cells === 0 && outline.digest.length === 0) return filter;
       const { digestOf, isSketchSize, sketchFilter } = await import('./sketch.ts');
-      if (contents.cells === 0)
-        return filter && equalBytes(await digestOf(this.#run, filter), contents.digest) ? filter : undefined;
-      if (!isSketchSize(held.shape, contents.cells))
+      if (outline.cells === 0)
+        return filter && equalBytes(await digestOf(this.#run, filter), outline.digest) ? filter : undefined;
+      if (!isSketchSize(held.shape, outline.cells))
         throw protocolError('it asked for a sketch of a size that it may not');
-      sketch = { cells: contents.cells, packed: await sketchFilter(this.#run, held, contents.cells) };
+      sketch = { cells: outline.cells, packed: await sketchFilter(this.#run, held, outline.cells) };
     }
     return undefined;
   }
@@ -111,7 +111,7 @@ export class Download {
   #askChanges(
     held: Filter,
     sketch: ValueOf<typeof Fetch>['sketch'],
-  ): Promise<{ contents: ValueOf<typeof Contents>; filter?: Filter }> {
+  ): Promise<{ outline: ValueOf<typeof Outline>; filter?: Filter }> {
     const { maxDownloadBytes, callBytes } = this.#query;
     const maxBytes = Math.min(maxDownloadBytes, callBytes);
     const { partBits } = this.shape;
@@ -129,13 +129,13 @@ export class Download {
       last: false,
       request: send(Fetch, fetch),
       async *answer(offer) {
-        const contents = yield* expect(Contents, PLAN);
-        download.#checkBytes(contents.bytes);
-        if (contents.cells > 0 || contents.bytes > maxBytes) return { contents };
-        if (contents.delta) return { contents, filter: yield* download.#receiveDelta(offer, contents, held) };
+        const outline = yield* expect(Outline, PLAN);
+        download.#checkBytes(outline.bytes);
+        if (outline.cells > 0 || outline.bytes > maxBytes) return { outline };
+        if (outline.delta) return { outline, filter: yield* download.#receiveDelta(offer, outline, held) };
         download.#wanted = 2 ** partBits;
-        yield* download.#receiveWhole(offer, contents, [0], 0);
-        return { contents };
+        yield* download.#receiveWhole(offer, outline, [0], 0);
+        return { outline };
       },
     });
   }
@@ -143,7 +143,7 @@ export class Download {
   /** Undefined means that the changes do not fit the filter. */
   async *#receiveDelta(
     offer: Offer,
-    contents: ValueOf<typeof Contents>,
+    outline: ValueOf<typeof Outline>,
     held: Filter,
   ): Role<Filter | undefined> {
     const tables = new Map(held.tables);
@@ -152,12 +152,12 @@ export class Download {
       if (table) tables.set(index, table);
       else diverged = true;
     });
-    for (let position = 0, last = -1; position < contents.parts; position++) {
+    for (let position = 0, last = -1; position < outline.parts; position++) {
       const part = yield* this.#receivePart((index) => index > last && held.tables.has(index));
       last = part.index;
       const patched = patch(this.#run, held.shape, held.tables.get(last)!, part);
       await patching.push(patched.then((table) => [part.index, table]));
-      this.#run.progress('download', position + 1, contents.parts);
+      this.#run.progress('download', position + 1, outline.parts);
     }
     await patching.drain();
     return diverged || sizeOf(tables) !== offer.size
@@ -196,10 +196,10 @@ export class Download {
         maxBytes,
       }),
       async *answer(offer): Role {
-        const contents = yield* expect(Contents, PLAN);
-        if (contents.delta) throw protocolError('it sent changes to a filter that this side lacks');
-        download.#checkBytes(contents.bytes);
-        yield* download.#receiveWhole(offer, contents, prefixes, download.#prefixBits + extraBits);
+        const outline = yield* expect(Outline, PLAN);
+        if (outline.delta) throw protocolError('it sent changes to a filter that this side lacks');
+        download.#checkBytes(outline.bytes);
+        yield* download.#receiveWhole(offer, outline, prefixes, download.#prefixBits + extraBits);
       },
     });
   }
@@ -207,14 +207,14 @@ export class Download {
   /** Receives, in order, every part that starts with one of the `prefixes`, of `bits` each. */
   async *#receiveWhole(
     offer: Offer,
-    contents: ValueOf<typeof Contents>,
+    outline: ValueOf<typeof Outline>,
     prefixes: number[],
     bits: number,
   ): Role {
     const each = 2 ** (this.shape.partBits - bits);
-    if (contents.parts !== prefixes.length * each) throw protocolError('its filter is incomplete');
+    if (outline.parts !== prefixes.length * each) throw protocolError('its filter is incomplete');
     const building = new Pipeline(this.#run);
-    for (let at = 0; at < contents.parts; at++) {
+    for (let at = 0; at < outline.parts; at++) {
       const expected = prefixes[Math.floor(at / each)] * each + (at % each);
       await building.push(this.#build(offer, yield* this.#receivePart((index) => index === expected)));
     }

@@ -4,7 +4,7 @@ import { PsiError, type Run } from '../../../runtime/index.ts';
 import type { ValueOf } from '../../../wire/index.ts';
 import { type Change, Records } from '../../set/records.ts';
 import type { Difference } from './difference.ts';
-import { type Contents, codeBound, kernelShape, type Part, type Shape } from './shape.ts';
+import { codeBound, kernelShape, type Outline, type Part, type Shape } from './shape.ts';
 
 type Coded = { count: number; code: Uint8Array };
 
@@ -13,7 +13,7 @@ const NO_TAGS: Coded = { count: 0, code: new Uint8Array() };
 export const PLAIN = { cells: 0, digest: new Uint8Array() };
 
 /** What answers a `Fetch`: its plan, and how to code each part. */
-export interface Reply extends ValueOf<typeof Contents> {
+export interface Reply extends ValueOf<typeof Outline> {
   part(position: number): Promise<ValueOf<typeof Part>>;
 }
 

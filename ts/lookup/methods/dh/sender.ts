@@ -17,10 +17,10 @@ import type {
 import { Reconciler } from './difference.ts';
 import { askForSketch, deltaReply, differenceReply, encodePart, PLAIN, type Reply } from './replies.ts';
 import {
-  Contents,
   Fetch,
   filterBytes,
   holdsRate,
+  Outline,
   Parameters,
   Part,
   paddedBytes,
@@ -118,7 +118,7 @@ export class FilterTable implements LookupTable {
     const whole = this.#wholeReply(run, shape, prefixes, bits, buckets);
     const delta = bits === 0 ? await this.#deltaReply(run, fetch, history, whole.bytes) : undefined;
     const reply = delta && delta.bytes < whole.bytes ? delta : whole;
-    yield* send(Contents, reply);
+    yield* send(Outline, reply);
     if (reply.bytes > Math.min(maxBytes, replyBytes)) return;
     for await (const part of run.batches(reply.parts, 1, reply.part)) yield* send(Part, part);
   }

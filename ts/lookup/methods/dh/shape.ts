@@ -47,7 +47,7 @@ export const Fetch = message('dh.request', {
 /** No parts follow if `bytes` exceeds the client's limit. A delta is in the client's shape. */
 export const planFields = { delta: field.bool, parts: field.u32, bytes: field.u64 };
 
-export const Contents = message('dh.outline', {
+export const Outline = message('dh.outline', {
   ...planFields,
   /** If not 0, no parts follow, and the client is to ask again with a sketch of this size. */
   cells: field.u32,

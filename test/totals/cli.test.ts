@@ -1,5 +1,9 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { chmodSync, readFileSync, statSync, writeFileSync } from 'node:fs';
-import { describe, expect, test } from 'vitest';
+import { fileURLToPath } from 'node:url';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { openLedger } from '../../ts/cli/pairing/ledger.ts';
 import { folder, pairUp, start, veilset } from '../cli/harness.ts';
 
 const FILES = {
@@ -144,6 +148,44 @@ describe('the ledger', () => {
     const at = folder(FILES);
     expect((await veilset(sending(at, ...flags, '--ledger', at('ledger')))).stderr).toContain(advice);
     expect(readFileSync(at('ledger'), 'utf8')).toBe('');
+  });
+
+  test('cannot be overspent by processes that start together, and keeps the debits of killed ones', async () => {
+    const at = folder(FILES);
+    const main = fileURLToPath(new URL('../../ts/cli/main.ts', import.meta.url));
+    const firstLines = [0, 1, 2].map(async () => {
+      const child = spawn(process.execPath, ['--import', 'tsx', main, ...spending(at, '1', '2')]);
+      onTestFinished(() => void child.kill('SIGKILL'));
+      const closed = once(child, 'close');
+      const [chunk] = await once(child.stderr, 'data');
+      child.kill('SIGKILL');
+      await closed;
+      return String(chunk).split(':')[0];
+    });
+    expect((await Promise.all(firstLines)).sort()).toEqual(['error', 'ws', 'ws']);
+    expect(entries(at('ledger')).map(({ outcome }) => outcome)).toEqual(['started', 'started', 'refused']);
+    expect((await veilset(spending(at, '1', '2'))).stderr).toContain('spent an epsilon of 2,');
+  });
+
+  test('loses no line, and lets no more through, when many runs ask in the same instant', async () => {
+    const at = folder();
+    const settings = [
+      { ledger: at('ledger'), budget: 5 },
+      { operation: 'totals', role: 'sender', epsilon: 1 },
+      {},
+    ];
+    const recorders = await Promise.all(Array.from({ length: 8 }, () => openLedger(...settings)));
+    const outcomes = await Promise.allSettled(recorders.map((record) => record(async () => {})));
+    expect(outcomes.filter(({ status }) => status === 'fulfilled')).toHaveLength(5);
+    const recorded = entries(at('ledger')).map(({ outcome }) => outcome);
+    expect(recorded).toEqual([...new Array(5).fill('done'), ...new Array(3).fill('refused')]);
+  });
+
+  test('still counts the debits in a ledger of the first format', async () => {
+    const ledger = readFileSync(new URL('../fixtures/ledger/ledger-1.jsonl', import.meta.url), 'utf8');
+    const at = folder({ ...FILES, ledger });
+    expect((await veilset(spending(at, '1', '1'))).stderr).toContain('spent an epsilon of 0.5,');
+    expect(readFileSync(at('ledger'), 'utf8').startsWith(ledger)).toBe(true);
   });
 
   test('is read as an editor may have saved it', async () => {

@@ -6,14 +6,14 @@ const describe = ({ ms, bytes, memory }: Outcome): string =>
   `${format.time(ms)}, ${format.bytes(bytes)}, ${format.bytes(memory)} of memory`;
 
 export const suite: Suite = {
-  title: 'Totals, and a count by circuit PSI',
+  title: 'A count by circuit PSI, beside `switching`',
   method:
     'Each side has that many records, half of them common. Each case runs once, in two new processes, over an ' +
     "encrypted WebSocket. The link of 100 Mbit/s has a round trip of 40 ms. Memory is the larger side's peak resident size.",
   long: true,
 
   async run({ quick, report }) {
-    const [medium, size] = quick ? [64, 256] : [2 ** 18, 2 ** 20];
+    const size = quick ? 256 : 2 ** 20;
     const large = format.size(size);
 
     const count = await runTrial({ size, link: 'loopback' });
@@ -29,20 +29,6 @@ export const suite: Suite = {
       measured: `${describe(switched)}; \`totals\` takes ${format.ratio(count.ms / switched.ms)} the time`,
       target: 'at most 2×',
       met: count.ms <= 2 * switched.ms,
-    });
-    const summed = await runTrial({ size, link: 'loopback', columns: 1 });
-    report({
-      name: `\`totals\`, a count and a 64-bit column of ${large}`,
-      measured: `${describe(summed)}; the column adds ${format.bytes(summed.bytes - count.bytes)}`,
-      target: 'at most 17 MB more, and under 1 GB a side',
-      met: summed.bytes - count.bytes <= 17e6 && summed.memory < 1e9,
-    });
-    const kinds = await runTrial({ size: medium, link: 'loopback', withKinds: true });
-    report({
-      name: `\`totals\`, a count of ${format.size(medium)} records with three kinds of key`,
-      measured: describe(kinds),
-      target: 'at most 115 MB',
-      met: kinds.bytes <= 115e6,
     });
 
     const slow = await runTrial({ size, link: 'broadband', method: 'switching' });

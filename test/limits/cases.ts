@@ -5,7 +5,16 @@ import { prepareDistributed } from '../../ts/cluster/prepare.ts';
 import { channelPair, configure, connect, dial, Sender } from '../../ts/index.ts';
 import { listen } from '../../ts/node/index.ts';
 import { blind } from '../../ts/oprf.ts';
-import { cardinality, intersection, predicate, privateId, shares, sum, union } from '../../ts/pair/index.ts';
+import {
+  cardinality,
+  intersection,
+  predicate,
+  privateId,
+  shares,
+  sum,
+  totals,
+  union,
+} from '../../ts/pair/index.ts';
 import { withRun } from '../../ts/runtime/index.ts';
 import { openTable } from '../../ts/table/index.ts';
 import { workbook, sheetOf as workbookOf, zip } from '../table/files.ts';
@@ -153,6 +162,27 @@ const SMALL = {
   ],
   'distinct keys of cardinality': pastDistinctKeys(2 ** 24, cardinality.send),
   'distinct keys of sum': pastDistinctKeys(2 ** 24, sum.send, { values }),
+  'the announced size of totals': [
+    'LIMIT',
+    '16777216',
+    () => pairWith(1, totals.send, ['a'], { announcedSize: 2 ** 24 + 1 }),
+  ],
+  'padded keys of totals': [
+    'LIMIT',
+    '16777216',
+    () =>
+      pairWith(1, totals.receive, [], { announcedSize: 2 ** 23 + 1, normalize: { a: 'none', b: 'none' } }),
+  ],
+  'records of totals': [
+    'LIMIT',
+    'announcedSize',
+    () => pairWith(1, totals.send, ['a', 'b'], { announcedSize: 1 }),
+  ],
+  epsilon: [
+    'INVALID_INPUT',
+    '0.000001',
+    () => pairWith(1, totals.send, ['a'], { announcedSize: 1, noise: { epsilon: 9e-7 } }),
+  ],
   'distinct keys of union': pastDistinctKeys(2 ** 24, union.send),
   'distinct keys of shares': pastDistinctKeys(2 ** 24, shares.send, { values }),
   'distinct keys of privateId': pastDistinctKeys(2 ** 24, privateId.send),

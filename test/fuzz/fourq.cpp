@@ -51,7 +51,8 @@ void forged_proof(FuzzedDataProvider& input) {
   const Buffer key = some_bytes(input, 32), public_key(element_bytes), proof = some_bytes(input, 64);
   fourq_public_key(key, public_key);
   const Buffer seed = some_bytes(input, 32), requests = some_elements(input, 1);
-  require(fourq_verify(public_key, seed, requests, some_elements(input, 1), 1, proof.as<Proof>()) != Status::ok);
+  require(fourq_verify(public_key, seed, requests, some_elements(input, 1), 1, proof.as<Proof>()) !=
+          Status::ok);
 }
 
 }  // namespace

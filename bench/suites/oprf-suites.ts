@@ -1,5 +1,7 @@
+import { createRequire } from 'node:module';
 import { fileURLToPath } from 'node:url';
 import { firstRelease, firstReleaseFolder } from '../../test/release/first-release.ts';
+import { buildToday } from '../cases/pair-commands.ts';
 import { compareSuites, type Rates, type Release } from '../cases/suite-rates.ts';
 import { withPage } from '../harness/engines.ts';
 import { format } from '../harness/measure.ts';
@@ -16,10 +18,13 @@ const GOALS: Record<string, Partial<Rates>> = {
 };
 const MAX_PROOF_SHARE = 0.35;
 
-function compareInPage(size: number, turns: number): Promise<Compared> {
+function compareInPage(today: string, size: number, turns: number): Promise<Compared> {
   const entry = `export * as first from '${firstReleaseFolder()}/dist/browser/index.js';
+    export * as today from '${today}dist/browser/index.js';
     export { compareSuites } from '${fileURLToPath(new URL('../cases/suite-rates.ts', import.meta.url))}';`;
-  return withPage(entry, (page) => page.evaluate(`bench.compareSuites(bench.first, ${size}, ${turns})`));
+  return withPage(entry, (page) =>
+    page.evaluate(`bench.compareSuites(bench.first, bench.today, ${size}, ${turns})`),
+  );
 }
 
 function reportEngine(
@@ -58,12 +63,14 @@ function reportEngine(
 export const suite: Suite = {
   title: 'The OPRF suites, on whole lookups',
   method:
-    "Times are for an item, on one thread, through the public API with `dh`. A query is both sides' work over an in-memory channel, with the filter already fetched. " +
+    "Times are for an item, on one thread, through the built packages with `dh`. A query is both sides' work over an in-memory channel, with the filter already fetched. " +
     'The first release and the two suites take 8 turns, each with a new set of 2^13 addresses, and the fastest round counts. psi.js runs its whole protocol on 1,024 items, in Node.',
   async run(context): Promise<void> {
     const [size, turns] = context.quick ? [1024, 1] : [2 ** 13, 8];
-    const inNode = await compareSuites(firstRelease<Release>('veilset'), size, turns);
+    const folder = buildToday();
+    const today: Release = createRequire(import.meta.url)(`${folder}dist/require/index.cjs`);
+    const inNode = await compareSuites(firstRelease<Release>('veilset'), today, size, turns);
     reportEngine(context, 'Node', inNode, await psiJsRates(context.quick ? 64 : 1024));
-    reportEngine(context, 'Chromium', await compareInPage(size, turns));
+    reportEngine(context, 'Chromium', await compareInPage(folder, size, turns));
   },
 };

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { describe, expect, test, vi } from 'vitest';
 import { handler } from '../../ts/http.ts';
 import { Sender } from '../../ts/index.ts';
@@ -73,6 +74,14 @@ describe('fourq', () => {
     expect(await ask({ maxDownloadBytes: 4000 })).toEqual(names(2, 1999));
     current = standard;
     expect(await ask()).toEqual(names(1, 1999));
+  });
+
+  // Never write this file again: add others beside it.
+  test('a set saved in format 2 keeps its key, version and labels', async () => {
+    const sender = await loaded(readFileSync(new URL('../fixtures/lookup/dh-fourq-2.set', import.meta.url)));
+    const publicKey = 'fourq:ea6c62a5784f6930774e5d0e71f1e714401c43e48dce2f6f7d542899812aab1d';
+    expect(sender.version).toBe('c6606f70a6057bd158a218a25821ce58');
+    expect(await pairsOf(await clientOf(sender, { publicKey }), names(4))).toEqual(labelled(names(2, 1)));
   });
 
   test('a pinned key fixes the suite', async () => {

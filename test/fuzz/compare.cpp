@@ -9,11 +9,11 @@ KERNEL void compare_write_table(const u8* zero_pads, const u8* one_pads, u32 dig
 KERNEL void compare_read_table(const u8* pads, u32 digit_bits, u32 digit, u32 first_tile, u32 groups,
                                const void* shares, const void* row_pads, const void* table,
                                void* next_shares);
-KERNEL void silent_expand_sender(const u8* key, const u8* delta, const u8* base, u32 secret_bits, u32 serial, u32 count,
-                                 u32 bits, void* leaves, u8* message, u8* zero, u8* one);
-KERNEL void silent_expand_receiver(const u8* key, const u8* base_choices, const u8* base, u32 secret_bits, u32 serial,
-                                   u32 count, u32 bits, void* leaves, const u8* message, u8* choices,
-                                   u8* pads);
+KERNEL void silent_expand_sender(const u8* key, const u8* delta, const u8* base, u32 secret_bits, u32 serial,
+                                 u32 count, u32 bits, void* leaves, u8* message, u8* zero, u8* one);
+KERNEL void silent_expand_receiver(const u8* key, const u8* base_choices, const u8* base, u32 secret_bits,
+                                   u32 serial, u32 count, u32 bits, void* leaves, const u8* message,
+                                   u8* choices, u8* pads);
 
 namespace {
 
@@ -46,7 +46,8 @@ void silent(FuzzedDataProvider& input) {
   const Buffer key = some_bytes(input, 32), delta = some_bytes(input, 16), message(4 * 15 * 16);
   const Buffer zero(count * bits / 8), one(zero.size), pads(zero.size), choices((count + 7) / 8);
   silent_expand_sender(key, delta, base, secret_bits, serial, count, bits, leaves, message, zero, one);
-  silent_expand_receiver(key, base_choices, base, secret_bits, serial, count, bits, leaves, message, choices, pads);
+  silent_expand_receiver(key, base_choices, base, secret_bits, serial, count, bits, leaves, message, choices,
+                         pads);
   for (u32 at = 0; at < count * bits; at++)
     require(bit_at(pads, at) == bit_at(bit_at(choices, at / bits) ? one : zero, at));
 }

@@ -148,12 +148,13 @@ void hostile_sketch(FuzzedDataProvider& input) {
   std::vector<Cell> differences(cells);
   std::vector<u32> positions(cells);
   u32 found = 0;
-  if (sketch_peel(shape, ours, cells, packed, differences.data(), positions.data(), &found) != Status::ok) return;
+  if (sketch_peel(shape, ours, cells, packed, differences.data(), positions.data(), &found) != Status::ok)
+    return;
   for (u32 start = 0, end = 0; start < found; start = end) {
     while (end < found && positions[end] / shape.span == positions[start] / shape.span) ++end;
     u32 counts[3] = {};
-    sketch_resolve(shape, &differences[start], end - start, records, count, stride, Buffer(13 * (end - start) + 8),
-                   Buffer(count * stride), counts);
+    sketch_resolve(shape, &differences[start], end - start, records, count, stride,
+                   Buffer(13 * (end - start) + 8), Buffer(count * stride), counts);
   }
 }
 

@@ -127,6 +127,11 @@ const SMALL = {
     'label',
     () => Sender.create([{ item: 'abcd', label: 'x' }], { method: 'fhe-direct' }),
   ],
+  precomputeBytes: [
+    'INVALID_INPUT',
+    '3221225472',
+    async () => configure({ precomputeBytes: 3 * 2 ** 30 + 1 }),
+  ],
   prefixBits: ['INVALID_INPUT', '24', () => Sender.create([], { prefixBits: 25 })],
   falsePositiveRate: ['INVALID_INPUT', '-64', () => Sender.create([], { falsePositiveRate: 2 ** -65 })],
   querySize: ['INVALID_INPUT', '16777216', () => Sender.create([], { querySize: 2 ** 24 + 1 })],

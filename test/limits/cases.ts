@@ -19,6 +19,7 @@ import { withRun } from '../../ts/runtime/index.ts';
 import { openTable } from '../../ts/table/index.ts';
 import { workbook, sheetOf as workbookOf, zip } from '../table/files.ts';
 import { agreeableGreeting } from './peer.ts';
+import { SERVER_CASES } from './server-cases.ts';
 
 /** It holds no elements, so a call that began to read it would fail with another error. */
 function longArray(length: number) {
@@ -246,4 +247,4 @@ const WORKBOOK = {
 };
 
 /** By the megabytes that they may take. A reader of JSON or of a workbook holds its input up to the limit. */
-export const CASES = { 96: SMALL, 256: JSON_TEXT, 1200: WORKBOOK };
+export const CASES = { 96: SMALL, 128: SERVER_CASES, 256: JSON_TEXT, 1200: WORKBOOK };

@@ -1,16 +1,16 @@
 // Intersections beyond bare keys in memory: labelled records, and whole commands from file to file.
-import { type ChildProcessByStdio, spawn } from 'node:child_process';
+import { type ChildProcessByStdio, execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
-import { fileURLToPath } from 'node:url';
+import { root } from '../../ts/build/paths.ts';
 import { intersection } from '../../ts/pair/index.ts';
 import type { Channel, Stats } from '../../ts/runtime/index.ts';
 import { check, measure } from '../harness/measure.ts';
 
-const CLI = fileURLToPath(new URL('../../ts/cli/main.ts', import.meta.url));
+const CLI = join(root, 'dist/node/cli.js');
 const KINDS = ['email', 'phone', 'account'] as const;
 const OPTIONS = {
   security: 'malicious',
@@ -51,11 +51,12 @@ export async function receiveRecords(connect: Connect, size: number): Promise<St
   return stats;
 }
 
-/** Runs `veilset pair intersection` on the directory's two files, from the first start to the last exit. */
+/** Builds and runs `veilset pair intersection` on the directory's two files, from the first start to the last exit. */
 export async function runCommands(
   directory: string,
   flags: string[],
 ): Promise<{ ms: number; count: number }> {
+  execFileSync('npm', ['run', '--silent', 'build'], { cwd: root });
   const out = join(directory, 'matches.csv');
   const start = (role: string, ...meeting: string[]): ChildProcessByStdio<null, null, Readable> => {
     const words = [
@@ -67,7 +68,7 @@ export async function runCommands(
       ...flags,
       ...meeting,
     ];
-    return spawn(process.execPath, [...process.execArgv, CLI, ...words], {
+    return spawn(process.execPath, [CLI, ...words], {
       stdio: ['ignore', 'ignore', 'pipe'],
     });
   };

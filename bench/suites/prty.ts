@@ -87,7 +87,7 @@ async function joinRecords({ report }: Context, size: number): Promise<void> {
 
 export const suite: Suite = {
   title: 'Intersection of 2^20 × 2^20 keys by `prty`',
-  method: `Two new processes share the machine, over an invitation's encrypted WebSocket. Keys are e-mail addresses, and half are common. Times are the receiver's, from connection to result; on loopback they are the best of ${LOOPBACK_ROUNDS} runs, taken in turns. The shaped link has a round trip of 40 ms. The commands run from source, one after the other, and count from the first start to the last exit. SecretFlow (\`spu\` ${SPU_VERSION}, native) reads the same files in two processes, without encryption, and its start is not counted. Of the records, a quarter match by each kind.`,
+  method: `Two new processes share the machine, over an invitation's encrypted WebSocket. Keys are e-mail addresses, and half are common. Times are the receiver's, from connection to result; on loopback they are the best of ${LOOPBACK_ROUNDS} runs, taken in turns. The shaped link has a round trip of 40 ms. The built commands start one after the other, and count from the first start to the last exit. SecretFlow (\`spu\` ${SPU_VERSION}, native) reads the same files in two processes, without encryption, and its start is not counted. Of the records, a quarter match by each kind.`,
 
   async run(context) {
     const size = context.quick ? 2 ** 12 : 2 ** 20;

@@ -4,8 +4,16 @@
 // extension gives the receiver a row t, and the sender q = t + C(P) * delta. Decoding is linear, so
 // decode(q, x) + C(H1(x)) * delta equals decode(t, x) exactly where the store holds x. The output hashes that.
 import { prtyEvaluate, prtyExtendReceiver, prtyExtendSender, prtyTargets } from '#kernels/prty';
-import { concatBytes, handled, Pipeline, type Region, randomBytes, utf8 } from '../../runtime/index.ts';
-import { expect, message, type Role, send } from '../../wire/index.ts';
+import {
+  concatBytes,
+  deferred,
+  handled,
+  Pipeline,
+  type Region,
+  randomBytes,
+  utf8,
+} from '../../runtime/index.ts';
+import { both, expect, message, type Role, send } from '../../wire/index.ts';
 import type { Rows } from '../bins/index.ts';
 import { hashMessage } from '../hash.ts';
 import { DIGEST_BYTES, encodeShard, type Sharded, splitIntoShards } from '../okvs/index.ts';
@@ -108,31 +116,46 @@ export async function* prtyOprfReceiver(setting: PrtySetting, digests: Uint8Arra
   const { shape } = own;
   const leaves = yield* growTrees(run, shape.rowBytes, checked);
 
-  const extended = run.batches(shape.shards, 1, async (shard) => {
-    const values = await own.encode(shard);
-    const extension = own.extension(shard);
-    const { corrections } = await prtyExtendReceiver(run, { ...extension, leaves, values });
-    await own.evaluate(shard, extension.rows);
-    return { values, rows: extension.rows, corrections };
-  });
-  const unanswered: { values: Uint8Array; rows: Region }[] = [];
-  async function* finishOldest(): Role {
-    const shard = unanswered.shift()!;
-    if (checked) {
-      const challenge = yield* expect(Challenge, { exactly: CHALLENGE_BYTES });
-      yield* send(Answer, await answerChallenge(run, shape, challenge, shard));
-    }
-    run.wipe(shard.values);
-    shard.rows.free();
+  const challenges = Array.from({ length: checked ? shape.shards : 0 }, () => deferred<Uint8Array>());
+  async function* readChallenges(): Role {
+    for (const { resolve } of challenges) resolve(yield* expect(Challenge, { exactly: CHALLENGE_BYTES }));
   }
 
-  let done = 0;
-  for await (const { corrections, ...shard } of extended) {
-    yield* send(Corrections, corrections);
-    if (unanswered.push(shard) === UNANSWERED_SHARDS || !checked) yield* finishOldest();
-    run.progress(PHASE, ++done, shape.shards);
+  /** The corrections need not wait for the rest, which ends in the answer to the shard's challenge, if any. */
+  async function extend(
+    shard: number,
+  ): Promise<{ corrections: Uint8Array; rest: Promise<Uint8Array | undefined> }> {
+    const values = await own.encode(shard);
+    const extension = own.extension(shard);
+    const { rows } = extension;
+    const { corrections } = await prtyExtendReceiver(run, { ...extension, leaves, values });
+    const answering = challenges[shard]?.promise.then((challenge) =>
+      answerChallenge(run, shape, challenge, { values, rows }),
+    );
+    const rest = Promise.all([answering, own.evaluate(shard, rows)]).then(([answer]) => {
+      run.wipe(values);
+      rows.free();
+      return answer;
+    });
+    return { corrections, rest: handled(rest) };
   }
-  while (unanswered.length > 0) yield* finishOldest();
+
+  async function* sendShards(): Role {
+    const unfinished: Promise<Uint8Array | undefined>[] = [];
+    async function* finishOldest(): Role {
+      const answer = await unfinished.shift();
+      if (answer) yield* send(Answer, answer);
+    }
+    let done = 0;
+    for await (const { corrections, rest } of run.batches(shape.shards, 1, extend)) {
+      yield* send(Corrections, corrections);
+      if (unfinished.push(rest) === UNANSWERED_SHARDS) yield* finishOldest();
+      run.progress(PHASE, ++done, shape.shards);
+    }
+    while (unfinished.length > 0) yield* finishOldest();
+  }
+
+  yield* both(sendShards(), readChallenges());
   leaves.free();
   return own.finish();
 }

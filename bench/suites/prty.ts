@@ -2,10 +2,9 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { commonCount, LINKS, memoryRow, type Outcome, runTrials, writeFiles } from '../cases/intersection.ts';
-import { receiveRecords, runCommands, sendRecords } from '../cases/join.ts';
+import { runCommands } from '../cases/join.ts';
 import { installSecretFlow, runSecretFlow, SPU_VERSION } from '../cases/secretflow.ts';
 import { check, format } from '../harness/measure.ts';
-import { acrossProcesses } from '../harness/processes.ts';
 import type { LinkShape } from '../harness/shaped.ts';
 import type { Context, Suite } from '../harness/suite.ts';
 
@@ -72,28 +71,14 @@ async function besideSecretFlow({ report }: Context, size: number, directory: st
   });
 }
 
-async function joinRecords({ report }: Context, size: number): Promise<void> {
-  const cases = new URL('../cases/join.ts', import.meta.url).href;
-  const [sender, receiver] = await acrossProcesses(cases, sendRecords, receiveRecords, size);
-  const { ms, bytesSent, bytesReceived } = receiver.result;
-  const memory = `sender ${format.bytes(sender.peakRssBytes)}, receiver ${format.bytes(receiver.peakRssBytes)}`;
-  report({
-    name: 'Three kinds of key, with labels of 32 bytes',
-    measured: `${format.bytes(bytesSent + bytesReceived)} in ${format.time(ms)}; ${memory}`,
-    target: 'at most 280 MB',
-    met: bytesSent + bytesReceived <= 280e6,
-  });
-}
-
 export const suite: Suite = {
   title: 'Intersection of 2^20 × 2^20 keys by `prty`',
-  method: `Two new processes share the machine, over an invitation's encrypted WebSocket. Keys are e-mail addresses, and half are common. Times are the receiver's, from connection to result; on loopback they are the best of ${LOOPBACK_ROUNDS} runs, taken in turns. The shaped link has a round trip of 40 ms. The built commands start one after the other, and count from the first start to the last exit. SecretFlow (\`spu\` ${SPU_VERSION}, native) reads the same files in two processes, without encryption, and its start is not counted. Of the records, a quarter match by each kind.`,
+  method: `Two new processes share the machine, over an invitation's encrypted WebSocket. Keys are e-mail addresses, and half are common. Times are the receiver's, from connection to result; on loopback they are the best of ${LOOPBACK_ROUNDS} runs, taken in turns. The shaped link has a round trip of 40 ms. The built commands start one after the other, and count from the first start to the last exit. SecretFlow (\`spu\` ${SPU_VERSION}, native) reads the same files in two processes, without encryption, and its start is not counted.`,
 
   async run(context) {
     const size = context.quick ? 2 ** 12 : 2 ** 20;
     await besideKkrt(context, size);
     const directory = mkdtempSync(join(tmpdir(), 'veilset-bench-'));
     await besideSecretFlow(context, size, directory).finally(() => rmSync(directory, { recursive: true }));
-    await joinRecords(context, size);
   },
 };

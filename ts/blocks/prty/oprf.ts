@@ -157,7 +157,7 @@ export async function* prtyOprfReceiver(setting: PrtySetting, digests: Uint8Arra
 
   yield* both(sendShards(), readChallenges());
   leaves.free();
-  return own.finish();
+  return await own.finish();
 }
 
 /** Holds the key, and learns the outputs of any digests. With `checked`, it returns only if every check passed. */
@@ -206,5 +206,5 @@ export async function* prtyOprfSender(setting: PrtySetting, digests: Uint8Array)
   while (unanswered.length > 0) yield* verifyOldest();
   leaves.free();
   run.wipe(delta);
-  return own.finish();
+  return await own.finish();
 }

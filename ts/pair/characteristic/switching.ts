@@ -20,7 +20,14 @@ import {
 } from '../../blocks/switching/index.ts';
 import { handled, randomBytes } from '../../runtime/index.ts';
 import type { Role } from '../../wire/index.ts';
-import { DIGEST_BYTES, deriveSeed, digestRows, known, type Outcome, type Plan } from '../session/index.ts';
+import {
+  type Agreement,
+  DIGEST_BYTES,
+  deriveSeed,
+  digestRows,
+  known,
+  type Outcome,
+} from '../session/index.ts';
 import type { CharacteristicMethod, Setting } from './method.ts';
 
 const OPRF_ROW_BYTES = 56;
@@ -90,7 +97,7 @@ async function* receive(setting: Setting, digests: Uint8Array): Role<Outcome<Uin
   return known(run.secret(yield* receiveEquality(run, { count, width }, shares)));
 }
 
-function cost(plan: Plan<unknown>): Cost {
+function cost(plan: Agreement<unknown>): Cost {
   const { senderSize, receiverSize, bandwidth } = plan;
   const { inputs: bins, width } = networkShape(senderSize);
   const switches = switchCount(bins, senderSize);

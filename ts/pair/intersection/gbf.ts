@@ -17,7 +17,7 @@ import {
 } from '../../blocks/ot/index.ts';
 import { Pipeline, type Region } from '../../runtime/index.ts';
 import type { Role } from '../../wire/index.ts';
-import { DIGEST_BYTES, deriveSeed, type Plan, type Session } from '../session/index.ts';
+import { type Agreement, DIGEST_BYTES, deriveSeed, type Session } from '../session/index.ts';
 import { type MaskLayout, maskBytes, maskTraffic, receiveMasks, sendMasks, shuffleKeys } from './masks.ts';
 import type { IntersectionMethod } from './method.ts';
 
@@ -33,7 +33,7 @@ const SECONDS_A_KEY = 4e-6;
  * would not do. With m = 185 n + 71 bits, each stays 0 with probability (1 - k/m)^n ≥ 1/2, and another key
  * finds all of its bits set with at most 2^-k.
  */
-export function filterBits({ senderSize, receiverSize }: Plan): number {
+export function filterBits({ senderSize, receiverSize }: Agreement): number {
   return 185 * Math.max(senderSize, receiverSize) + 71;
 }
 
@@ -82,12 +82,12 @@ export const gbf: IntersectionMethod = {
   maxItems: 2 ** 18,
   bothMustName: true,
 
-  cost(plan) {
-    const bits = filterBits(plan);
-    const ot = softSpokenCost(softSpokenWidth(plan.bandwidth));
-    const keys = plan.senderSize + 2 * plan.receiverSize;
+  cost(agreement) {
+    const bits = filterBits(agreement);
+    const ot = softSpokenCost(softSpokenWidth(agreement.bandwidth));
+    const keys = agreement.senderSize + 2 * agreement.receiverSize;
     return {
-      bytes: OT_SETUP.bytes + bits * ot.bytes + maskTraffic(plan, LAYOUT),
+      bytes: OT_SETUP.bytes + bits * ot.bytes + maskTraffic(agreement, LAYOUT),
       seconds: OT_SETUP.seconds + bits * (ot.seconds + SECONDS_A_SHARE) + keys * SECONDS_A_KEY,
     };
   },

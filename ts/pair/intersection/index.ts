@@ -42,7 +42,7 @@ const SPEC: OperationSpec<JoinLayout> = {
   },
 };
 
-function announce(keys: KeySet, options: PairOptions & LabelOptions): JoinAnnouncement | null {
+function announcementOf(keys: KeySet, options: PairOptions & LabelOptions): JoinAnnouncement | null {
   const { labelColumns, labelBytes = paddedLabelBytes(keys.labels?.longest ?? -1) } = options;
   const announcement = {
     ...(keys.index.kinds && { kinds: kindSizes(keys) }),
@@ -114,9 +114,14 @@ export const intersection = /* @__PURE__ */ defineOperation(
       labelsUpTo: labelBytes,
       unsharedKeys: true,
     }),
-    prepare: announce,
-    terms: (announcement) => announcement,
+    prepare: announcementOf,
+    announce: (announcement) => announcement,
     role: sender,
   },
-  { keep: () => ({ items: true }), prepare: announce, terms: (announcement) => announcement, role: receiver },
+  {
+    keep: () => ({ items: true }),
+    prepare: announcementOf,
+    announce: (announcement) => announcement,
+    role: receiver,
+  },
 ) as Intersection;

@@ -14,12 +14,12 @@ const SECONDS_A_SENDER_KEY = 0.7e-6;
 export const kkrt: IntersectionMethod = {
   maxItems: 2 ** 24,
 
-  cost(plan) {
-    const bins = binCount(plan.receiverSize);
-    const { rowBytes } = pseudorandomCode(LAYOUT.ways * plan.senderSize);
+  cost(agreement) {
+    const bins = binCount(agreement.receiverSize);
+    const { rowBytes } = pseudorandomCode(LAYOUT.ways * agreement.senderSize);
     return {
-      bytes: OT_SETUP.bytes + bins * rowBytes + maskTraffic(plan, LAYOUT),
-      seconds: OT_SETUP.seconds + bins * SECONDS_A_BIN + plan.senderSize * SECONDS_A_SENDER_KEY,
+      bytes: OT_SETUP.bytes + bins * rowBytes + maskTraffic(agreement, LAYOUT),
+      seconds: OT_SETUP.seconds + bins * SECONDS_A_BIN + agreement.senderSize * SECONDS_A_SENDER_KEY,
     };
   },
 

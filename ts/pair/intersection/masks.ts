@@ -5,7 +5,7 @@ import { forEachIndex } from '../../blocks/loop.ts';
 import { discard } from '../../blocks/memory.ts';
 import { handled, ignore } from '../../runtime/index.ts';
 import { expect, message, type Role, send } from '../../wire/index.ts';
-import { digestRows, known, type Outcome, type Plan, type Session } from '../session/index.ts';
+import { type Agreement, digestRows, known, type Outcome, type Session } from '../session/index.ts';
 import type { Membership } from './method.ts';
 import { learnRows, reportBytes, reportRows } from './report.ts';
 
@@ -29,13 +29,14 @@ export function bytesToSeparate(pairs: number): number {
 }
 
 /** None of the sender's masks may equal one of the receiver's by chance. */
-export function maskBytes({ senderSize, receiverSize }: Plan, { ways }: MaskLayout): number {
+export function maskBytes({ senderSize, receiverSize }: Agreement, { ways }: MaskLayout): number {
   return bytesToSeparate(ways * senderSize * receiverSize);
 }
 
-export function maskTraffic(plan: Plan, layout: MaskLayout): number {
+export function maskTraffic(agreement: Agreement, layout: MaskLayout): number {
   return (
-    plan.senderSize * layout.ways * maskBytes(plan, layout) + (plan.mutual ? reportBytes(plan.senderSize) : 0)
+    agreement.senderSize * layout.ways * maskBytes(agreement, layout) +
+    (agreement.mutual ? reportBytes(agreement.senderSize) : 0)
   );
 }
 

@@ -14,7 +14,7 @@ export interface JoinMethod extends Method<JoinLayout> {
 }
 
 function joinBy(oprf: Oprf): JoinMethod {
-  return { oprf, security: 'malicious', maxItems: 2 ** 24, cost: (plan) => joinCost(oprf, plan) };
+  return { oprf, security: 'malicious', maxItems: 2 ** 24, cost: (agreement) => joinCost(oprf, agreement) };
 }
 
 /** The methods of which 'auto' takes the one whose cost is least. */

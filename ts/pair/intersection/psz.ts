@@ -5,7 +5,7 @@ import { pszChoices, pszQuestions, pszReceiverMasks, pszSenderMasks } from '#ker
 import { binCount, gatherEntries } from '../../blocks/bins/index.ts';
 import { OT_SETUP, oneOfNReceiver, oneOfNSender } from '../../blocks/ot/index.ts';
 import { handled } from '../../runtime/index.ts';
-import { deriveSeed, digestRows, type Plan, type Session } from '../session/index.ts';
+import { type Agreement, deriveSeed, digestRows, type Session } from '../session/index.ts';
 import { fillBins } from './cuckoo-bins.ts';
 import {
   bytesToSeparate,
@@ -27,7 +27,7 @@ const SECONDS_A_RECEIVER_OT = 0.35e-6;
 const SECONDS_A_SENDER_PAD = 0.13e-6;
 
 /** A key is hashed to a word of 8-bit letters. Each of the sender's meets one of the receiver's in each of its bins. */
-export const letterCount = ({ senderSize }: Plan): number => bytesToSeparate(LAYOUT.ways * senderSize);
+export const letterCount = ({ senderSize }: Agreement): number => bytesToSeparate(LAYOUT.ways * senderSize);
 
 function deriveKeys(session: Session): Promise<[wordKey: Uint8Array, maskKey: Uint8Array]> {
   return Promise.all([deriveSeed(session, 'psz words'), deriveSeed(session, 'psz masks')]);
@@ -36,11 +36,11 @@ function deriveKeys(session: Session): Promise<[wordKey: Uint8Array, maskKey: Ui
 export const psz: IntersectionMethod = {
   maxItems: 2 ** 22,
 
-  cost(plan) {
-    const ots = binCount(plan.receiverSize) * letterCount(plan);
-    const pads = LAYOUT.ways * plan.senderSize * letterCount(plan);
+  cost(agreement) {
+    const ots = binCount(agreement.receiverSize) * letterCount(agreement);
+    const pads = LAYOUT.ways * agreement.senderSize * letterCount(agreement);
     return {
-      bytes: OT_SETUP.bytes + ots * OT_BYTES + maskTraffic(plan, LAYOUT),
+      bytes: OT_SETUP.bytes + ots * OT_BYTES + maskTraffic(agreement, LAYOUT),
       seconds: OT_SETUP.seconds + ots * SECONDS_A_RECEIVER_OT + pads * SECONDS_A_SENDER_PAD,
     };
   },

@@ -11,11 +11,11 @@ import { learnRows, matchRows } from './report.ts';
 export const switching: IntersectionMethod = {
   maxItems: switchingCharacteristic.maxItems,
 
-  cost(plan) {
-    const characteristic = switchingCharacteristic.cost(plan);
-    const transfers = transferCost(plan.senderSize, plan.bandwidth);
+  cost(agreement) {
+    const characteristic = switchingCharacteristic.cost(agreement);
+    const transfers = transferCost(agreement.senderSize, agreement.bandwidth);
     return {
-      bytes: characteristic.bytes + transfers.bytes + DIGEST_BYTES * plan.senderSize,
+      bytes: characteristic.bytes + transfers.bytes + DIGEST_BYTES * agreement.senderSize,
       seconds: characteristic.seconds + transfers.seconds,
     };
   },

@@ -1,6 +1,6 @@
 // The method 'opprf', which is all of `totals`, and one way to run `cardinality` and `sum`.
 import type { Role } from '../../wire/index.ts';
-import type { ColumnTerms, Method, Plan, Session, WideColumn } from '../session/index.ts';
+import type { Agreement, ColumnFormat, Method, Session, WideColumn } from '../session/index.ts';
 import { costOf, exactLayout, MAX_KEYS } from './layout.ts';
 import type { Figures } from './release.ts';
 
@@ -16,7 +16,7 @@ export const loadRoles = (): Promise<typeof import('./roles.ts')> => import('./r
 /** The cost leaves the sums out, as that of the other methods does. */
 export const opprf: Method<unknown> = {
   maxItems: MAX_KEYS,
-  cost: (plan: Plan<unknown>) => costOf(exactLayout(plan, []), plan.bandwidth),
+  cost: (plan: Agreement<unknown>) => costOf(exactLayout(plan, []), plan.bandwidth),
 };
 
 /** The exact count and sums over a session's bare keys. */
@@ -31,7 +31,7 @@ export async function* sendExactTotals(session: Session<unknown>, columns: reado
 
 export async function* receiveExactTotals(
   session: Session<unknown>,
-  columns: readonly ColumnTerms[],
+  columns: readonly ColumnFormat[],
 ): Role<ExactTotals> {
   const figures = yield* (await loadRoles()).receiver(session, exactLayout(session, columns), [
     session.keys.digests,

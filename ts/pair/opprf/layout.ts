@@ -5,7 +5,7 @@ import { storeShape, WAYS } from '../../blocks/okvs/index.ts';
 import { prtyOprfCost } from '../../blocks/prty/index.ts';
 import { transferCost } from '../../blocks/random-ot/index.ts';
 import { switchCount } from '../../blocks/switching/index.ts';
-import { type ColumnTerms, eitherIsEmpty, type Sizes } from '../session/index.ts';
+import { type ColumnFormat, eitherIsEmpty, type Sizes } from '../session/index.ts';
 
 /** The most keys of either side, over all kinds. */
 export const MAX_KEYS = 2 ** 24;
@@ -48,10 +48,10 @@ const sumOf = (numbers: readonly number[]): number => numbers.reduce((total, eac
 export const signedBytes = (bound: bigint): number => Math.ceil((bound.toString(2).length + 1) / 8);
 
 /** The bytes that hold any sum of a column without a clamp. */
-export const unclampedBytes = ({ bits }: ColumnTerms): number => Math.ceil((bits + INPUT_BITS) / 8);
+export const unclampedBytes = ({ bits }: ColumnFormat): number => Math.ceil((bits + INPUT_BITS) / 8);
 
 /** An exact count and sums over bare keys. */
-export function exactLayout({ senderSize, receiverSize }: Sizes, columns: readonly ColumnTerms[]): Layout {
+export function exactLayout({ senderSize, receiverSize }: Sizes, columns: readonly ColumnFormat[]): Layout {
   return {
     lists: [{ senderSize, receiverSize }],
     ofRecords: false,

@@ -17,7 +17,7 @@ import {
   type ValueOptions,
 } from '../session/index.ts';
 import { METHODS } from './plan.ts';
-import { type Agreed, agree, type Input, termsOf, withBounds } from './terms.ts';
+import { type Agreed, agree, announce, type Input, withBounds } from './terms.ts';
 import { receiveWithValues, sendWithWhere } from './values-receive.ts';
 import { readWhere, type Where } from './where.ts';
 import { receiveWithWhere, sendWithValues } from './where-receives.ts';
@@ -73,7 +73,7 @@ async function* receiver(
 }
 
 function definePredicate(): Operation<PredicateOptions, object, PredicateOptions, { matches: Match[] }> {
-  const side = { options: { ...VALUE_OPTIONS, where: is.anything }, check, prepare, terms: termsOf };
+  const side = { options: { ...VALUE_OPTIONS, where: is.anything }, check, prepare, announce };
   return defineOperation(
     { name: 'predicate', methods: METHODS, agree },
     { ...side, role: sender },

@@ -12,7 +12,7 @@ import {
   WEAK_SILENT,
 } from '../../blocks/random-ot/index.ts';
 import { kkrt } from '../intersection/kkrt.ts';
-import type { Method, Plan } from '../session/index.ts';
+import type { Agreement, Method } from '../session/index.ts';
 import type { Agreed } from './terms.ts';
 
 /** The kinds of OT that a method allows for comparing, and for masking where that needs a source of its own. */
@@ -22,7 +22,7 @@ export function otKinds(method: string): { comparing: readonly OtKind[]; masking
 }
 
 /** A sender's values are compared row by row, and a receiver's bin by bin. */
-export function rowCount({ agreed, senderSize, receiverSize }: Plan<Agreed>): number {
+export function rowCount({ agreed, senderSize, receiverSize }: Agreement<Agreed>): number {
   return agreed.valuesReceive ? binCount(receiverSize) : senderSize;
 }
 
@@ -33,7 +33,7 @@ export function otCount({ clauses, valuesReceive }: Agreed, layout: Layout): num
   return comparisonCost(tests, layout).ots + 2 * gates + (valuesReceive ? 0 : layout.rows);
 }
 
-function costOf(method: string, plan: Plan<Agreed>, digitBits: number): Cost {
+function costOf(method: string, plan: Agreement<Agreed>, digitBits: number): Cost {
   const { agreed, bandwidth } = plan;
   const layout = { rows: rowCount(plan), digitBits };
   const tests = agreed.clauses.flat();
@@ -51,7 +51,7 @@ function costOf(method: string, plan: Plan<Agreed>, digitBits: number): Cost {
   }));
 }
 
-export function bestDigitBits(method: string, plan: Plan<Agreed>): number {
+export function bestDigitBits(method: string, plan: Agreement<Agreed>): number {
   return quickest(DIGIT_BITS, plan.bandwidth, (digitBits) => costOf(method, plan, digitBits));
 }
 

@@ -3,14 +3,14 @@ import { OPERATORS, type Test } from '../../blocks/compare/index.ts';
 import { PsiError } from '../../runtime/index.ts';
 import { protocolError } from '../../wire/index.ts';
 import {
+  type Announcement,
+  announceColumns,
   type Column,
-  type ColumnTerms,
-  columnTerms,
-  parseColumnTerms,
-  type Terms,
+  type ColumnFormat,
+  parseColumnFormats,
 } from '../session/index.ts';
 import { scaleBound } from './bound.ts';
-import { type Condition, type ConditionTerms, MAX_CONDITIONS } from './where.ts';
+import { type Condition, MAX_CONDITIONS, type PublicCondition } from './where.ts';
 
 /** A side's private input: one of the two, or by mistake neither. */
 export interface Input {
@@ -33,24 +33,24 @@ const NAMES_SHOWN = 10;
 /** A column's name may be the peer's text. */
 const quoted = (name: string): string => JSON.stringify(name.slice(0, 60).replace(/\p{C}/gu, '?'));
 
-export function termsOf({ columns, clauses }: Input): Terms {
-  if (columns) return { values: columnTerms(columns) };
+export function announce({ columns, clauses }: Input): Announcement {
+  if (columns) return { values: announceColumns(columns) };
   if (!clauses) return {};
   return { where: clauses.map((clause) => clause.map(({ column, operator }) => ({ column, operator }))) };
 }
 
-function parseClauses(where: unknown): ConditionTerms[][] {
-  const isCondition = (condition?: ConditionTerms): boolean =>
+function parseClauses(where: unknown): PublicCondition[][] {
+  const isCondition = (condition?: PublicCondition): boolean =>
     typeof condition?.column === 'string' && OPERATORS.includes(condition.operator);
   const isListOf = <T>(list: unknown, test: (entry: T) => boolean): boolean =>
     Array.isArray(list) && list.length > 0 && list.every(test);
-  const clauses = where as ConditionTerms[][];
+  const clauses = where as PublicCondition[][];
   if (isListOf(where, (clause) => isListOf(clause, isCondition)) && clauses.flat().length <= MAX_CONDITIONS)
     return clauses;
   throw protocolError('its "where" is malformed');
 }
 
-function testOf({ column, operator }: ConditionTerms, columns: ColumnTerms[]): ColumnTest {
+function testOf({ column, operator }: PublicCondition, columns: ColumnFormat[]): ColumnTest {
   const found = columns.find(({ name }) => name === column);
   if (found) return { column, operator, bits: found.bits, decimals: found.decimals };
   const names = columns.slice(0, NAMES_SHOWN).map(({ name }) => quoted(name));
@@ -61,8 +61,8 @@ function testOf({ column, operator }: ConditionTerms, columns: ColumnTerms[]): C
   );
 }
 
-export function agree(senderTerms: unknown, receiverTerms: unknown): Agreed {
-  const sides = [senderTerms, receiverTerms].map(
+export function agree(fromSender: unknown, fromReceiver: unknown): Agreed {
+  const sides = [fromSender, fromReceiver].map(
     (terms) => Object(terms) as { values?: unknown; where?: unknown },
   );
   const valuesReceive = sides[0].where !== undefined;
@@ -75,7 +75,7 @@ export function agree(senderTerms: unknown, receiverTerms: unknown): Agreed {
       `One side must give "values" and the other "where", but ${given('values')} and ${given('where')}.`,
     );
   }
-  const columns = parseColumnTerms(values);
+  const columns = parseColumnFormats(values);
   return {
     valuesReceive,
     clauses: parseClauses(where).map((clause) => clause.map((condition) => testOf(condition, columns))),

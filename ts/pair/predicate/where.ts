@@ -12,12 +12,12 @@ export type Where = Record<string, Bounds> | Record<string, Bounds>[];
 export const MAX_CONDITIONS = 64;
 
 /** What is public about a condition. */
-export interface ConditionTerms {
+export interface PublicCondition {
   readonly column: string;
   readonly operator: Operator;
 }
 
-export interface Condition extends ConditionTerms {
+export interface Condition extends PublicCondition {
   readonly bound: Decimal;
 }
 

@@ -9,12 +9,12 @@ export { known, type Outcome } from './outcome.ts';
 export { deriveSeed } from './seeds.ts';
 export type * from './types.ts';
 export {
+  announceColumns,
   type Column,
-  type ColumnTerms,
+  type ColumnFormat,
   checkValues,
-  columnTerms,
   decimalsOf,
-  parseColumnTerms,
+  parseColumnFormats,
   readColumns,
   readWideColumns,
   VALUE_OPTIONS,

@@ -1,7 +1,7 @@
 // Which methods may run, and which of them does.
 import { quickest } from '../../blocks/cost.ts';
 import { PsiError } from '../../runtime/index.ts';
-import type { Method, OperationSpec, Plan, Sizes } from './types.ts';
+import type { Agreement, Method, OperationSpec, Sizes } from './types.ts';
 
 export const AUTO = 'auto';
 
@@ -85,15 +85,15 @@ export function methodsThatFit<Agreed>(candidates: Methods<Agreed>, size: number
 export function ableMethods<Agreed>(
   spec: OperationSpec<Agreed>,
   candidates: string[],
-  plan: Plan<Agreed>,
+  agreement: Agreement<Agreed>,
 ): string[] {
-  const isAble = (name: string): boolean => spec.lacking?.(name, plan) === undefined;
+  const isAble = (name: string): boolean => spec.lacking?.(name, agreement) === undefined;
   if (candidates.some(isAble)) return candidates.filter(isAble);
-  const lacking = spec.lacking?.(candidates[0], plan);
+  const lacking = spec.lacking?.(candidates[0], agreement);
   const others = Object.keys(spec.methods).filter(isAble);
   throw new PsiError(
     'MISMATCH',
-    plan.peerIsFirstRelease
+    agreement.peerIsFirstRelease
       ? `One side's release cannot pair with ${lacking}. Upgrade the older veilset.`
       : `The method '${candidates[0]}' cannot pair with ${lacking}. Leave "method" out, or name '${others.join("' or '")}'.`,
   );
@@ -102,7 +102,7 @@ export function ableMethods<Agreed>(
 export function cheapestMethod<Agreed>(
   methods: Methods<Agreed>,
   candidates: string[],
-  plan: Plan<Agreed>,
+  agreement: Agreement<Agreed>,
 ): string {
-  return quickest(candidates, plan.bandwidth, (name) => methods[name].cost(plan));
+  return quickest(candidates, agreement.bandwidth, (name) => methods[name].cost(agreement));
 }

@@ -83,11 +83,11 @@ async function openSession<Options extends PairOptions, Input, Agreed>(
   const size = side.size?.(input) ?? keys.index.lists.reduce((total, { count }) => total + count, 0);
   const usualPatience = stream.patienceMs;
   stream.patienceMs = READING_PATIENCE_MS;
-  const plan = await drive(stream, settle(party, greeted, size, side.terms?.(input) ?? null), run);
-  const method = greeted.candidates[plan.method];
-  const { seconds } = method.cost(plan);
+  const agreement = await drive(stream, settle(party, greeted, size, side.announce?.(input) ?? null), run);
+  const method = greeted.candidates[agreement.method];
+  const { seconds } = method.cost(agreement);
   stream.patienceMs = usualPatience + SLOWDOWN * 1000 * seconds;
-  const session = { ...plan, run, security: method.security ?? 'semi-honest', seed: greeted.seed, keys };
+  const session = { ...agreement, run, security: method.security ?? 'semi-honest', seed: greeted.seed, keys };
   await showTerms(party, session);
   return [session, input];
 }

@@ -117,7 +117,8 @@ export interface KeySet {
 }
 
 /** What an operation makes public besides sizes, such as column names. Plain JSON, at most 256 KB. */
-export type Terms = null | boolean | number | string | readonly Terms[] | { readonly [name: string]: Terms };
+export type Announcement =
+  null | boolean | number | string | readonly Announcement[] | { readonly [name: string]: Announcement };
 
 /** How many distinct keys each side has. */
 export interface Sizes {
@@ -126,7 +127,7 @@ export interface Sizes {
 }
 
 /** The public values that a run's cost and parameters follow from. Equal on both sides. */
-export interface Plan<Agreed = unknown> extends Sizes {
+export interface Agreement<Agreed = unknown> extends Sizes {
   /** Mbit/s. */
   readonly bandwidth: number;
   /** Such a peer has only the weak kind of silent OT. */
@@ -135,7 +136,7 @@ export interface Plan<Agreed = unknown> extends Sizes {
   readonly agreed: Agreed;
 }
 
-export interface Session<Agreed = unknown> extends Plan<Agreed> {
+export interface Session<Agreed = unknown> extends Agreement<Agreed> {
   readonly run: Run;
   readonly method: string;
   readonly security: Security;
@@ -145,7 +146,7 @@ export interface Session<Agreed = unknown> extends Plan<Agreed> {
 }
 
 export interface Method<Agreed = unknown> {
-  cost(plan: Plan<Agreed>): Cost;
+  cost(agreement: Agreement<Agreed>): Cost;
   /** The most distinct keys on either side. */
   readonly maxItems: number;
   /** Default 'semi-honest'. */
@@ -164,7 +165,7 @@ export interface Side<Options, Input, Result, Agreed = undefined> {
   prepare?(keys: KeySet, options: Options, run: Run): Input | Promise<Input>;
   /** The size that this side announces. The default is its number of distinct keys, over all kinds. */
   size?(input: Input): number;
-  terms?(input: Input): Terms;
+  announce?(input: Input): Announcement;
   role(session: Session<Agreed>, input: Input): Role<Outcome<Result>>;
 }
 
@@ -179,10 +180,10 @@ export interface OperationSpec<Agreed = undefined> {
   /** What `onTerms` shows of the agreement. */
   describe?(agreed: Agreed): ReleaseTerms;
   /** What the run needs and this method lacks, if anything, in words such as 'labels'. */
-  lacking?(method: string, plan: Plan<Agreed>): string | undefined;
+  lacking?(method: string, agreement: Agreement<Agreed>): string | undefined;
   /**
    * Runs on both sides with the same arguments, one of which is the peer's unchecked JSON. Throws PROTOCOL
    * for a malformed one, MISMATCH or INVALID_INPUT for two that do not fit together, and LIMIT for too much work.
    */
-  agree?(senderTerms: unknown, receiverTerms: unknown, plan: Omit<Plan, 'agreed'>): Agreed;
+  agree?(fromSender: unknown, fromReceiver: unknown, agreement: Omit<Agreement, 'agreed'>): Agreed;
 }

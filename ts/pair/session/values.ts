@@ -3,7 +3,7 @@ import { describeType } from '../../blocks/keys/index.ts';
 import type { WideValues } from '../../blocks/wide-integers.ts';
 import { type Checks, copyOfList, is, PsiError, type Run } from '../../runtime/index.ts';
 import { MAX_KEYS } from './key-set.ts';
-import type { KeySet, Terms, ValueOptions } from './types.ts';
+import type { Announcement, KeySet, ValueOptions } from './types.ts';
 
 export const VALUE_OPTIONS: Checks = {
   values: is.anything,
@@ -18,13 +18,13 @@ const WORD = 2 ** 32;
 type Repeats = NonNullable<ValueOptions['repeats']>;
 
 /** What is public about a column. */
-export interface ColumnTerms {
+export interface ColumnFormat {
   readonly name: string;
   readonly decimals: number;
   readonly bits: 32 | 64;
 }
 
-export interface Column extends ColumnTerms {
+export interface Column extends ColumnFormat {
   /** One for each distinct key. */
   readonly values: BigInt64Array;
 }
@@ -192,13 +192,13 @@ export function readColumns(run: Run, keys: KeySet, options: ValueOptions): Colu
   return columns;
 }
 
-export function columnTerms(columns: readonly ColumnTerms[]): Terms {
+export function announceColumns(columns: readonly ColumnFormat[]): Announcement {
   return columns.map(({ name, decimals, bits }) => ({ name, decimals, bits }));
 }
 
-/** Reads what `columnTerms` wrote, which may have come from the peer. */
-export function parseColumnTerms(terms: unknown): ColumnTerms[] {
-  const isColumn = (column: unknown, index: number, all: ColumnTerms[]): boolean =>
+/** Reads what `announceColumns` wrote, which may have come from the peer. */
+export function parseColumnFormats(terms: unknown): ColumnFormat[] {
+  const isColumn = (column: unknown, index: number, all: ColumnFormat[]): boolean =>
     isRecord(column) &&
     typeof column.name === 'string' &&
     isDecimals(column.decimals) &&
@@ -208,6 +208,6 @@ export function parseColumnTerms(terms: unknown): ColumnTerms[] {
   throw new PsiError('PROTOCOL', 'The peer sent a malformed list of columns. Check that it runs veilset.');
 }
 
-export function decimalsOf(columns: readonly ColumnTerms[]): Record<string, number> {
+export function decimalsOf(columns: readonly ColumnFormat[]): Record<string, number> {
   return Object.fromEntries(columns.map(({ name, decimals }) => [name, decimals]));
 }

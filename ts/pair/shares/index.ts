@@ -24,16 +24,16 @@ import {
   sendCharacteristic,
 } from '../characteristic/index.ts';
 import {
+  announceColumns,
   type Column,
   checkValues,
-  columnTerms,
   defineOperation,
   type KeySet,
   mismatch,
   type Operation,
   type Outcome,
   type PairOptions,
-  parseColumnTerms,
+  parseColumnFormats,
   readWideColumns,
   type Session,
   type Sizes,
@@ -102,10 +102,13 @@ async function prepare(keys: KeySet, options: SenderOptions, run: Run): Promise<
   return { columns, keyBytes: options.items ? await paddedWidth(run, keys) : 0 };
 }
 
-function agree(senderTerms: unknown, receiverWantsItems: unknown, { senderSize }: Sizes): Layout {
-  if (!Array.isArray(senderTerms)) throw protocolError('its terms are malformed');
-  const [columns, keyBytes] = senderTerms;
-  const layout = { columns: parseColumnTerms(columns), keyBytes: keyBytes === 0 ? 0 : parseWidth(keyBytes) };
+function agree(fromSender: unknown, receiverWantsItems: unknown, { senderSize }: Sizes): Layout {
+  if (!Array.isArray(fromSender)) throw protocolError('its terms are malformed');
+  const [columns, keyBytes] = fromSender;
+  const layout = {
+    columns: parseColumnFormats(columns),
+    keyBytes: keyBytes === 0 ? 0 : parseWidth(keyBytes),
+  };
   if (layout.keyBytes > 0 !== (receiverWantsItems === true)) {
     throw mismatch(
       '"items"',
@@ -140,13 +143,13 @@ export const shares: Operation<SenderOptions, SharesResult, SharesOptions, Share
       check: (options, keyCount) => checkValues(valueOptions(options), keyCount),
       keep: ({ items }) => ({ encodings: items }),
       prepare,
-      terms: ({ columns, keyBytes }) => [columnTerms(columns), keyBytes],
+      announce: ({ columns, keyBytes }) => [announceColumns(columns), keyBytes],
       role: sender,
     },
     {
       options: { items: is.boolean },
       prepare: (_keys, { items = false }) => items,
-      terms: (items) => items,
+      announce: (items) => items,
       role: receiver,
     },
   );

@@ -4,10 +4,10 @@ import { forEachIndex } from '../../blocks/loop.ts';
 import { xorBytes } from '../../blocks/rows.ts';
 import type { Run } from '../../runtime/index.ts';
 import { writePaddedKeys } from '../characteristic/index.ts';
-import { type Column, type ColumnTerms, decimalsOf, type KeySet } from '../session/index.ts';
+import { type Column, type ColumnFormat, decimalsOf, type KeySet } from '../session/index.ts';
 
 export interface Layout {
-  readonly columns: readonly ColumnTerms[];
+  readonly columns: readonly ColumnFormat[];
   /** 0 without item shares. Otherwise a multiple of 16. */
   readonly keyBytes: number;
 }

@@ -25,9 +25,9 @@ import {
 } from '../characteristic/index.ts';
 import { type ExactTotals, OPPRF, opprf, receiveExactTotals, sendExactTotals } from '../opprf/index.ts';
 import {
-  type ColumnTerms,
+  announceColumns,
+  type ColumnFormat,
   checkValues,
-  columnTerms,
   decimalsOf,
   defineOperation,
   type KeySet,
@@ -35,7 +35,7 @@ import {
   type Operation,
   type Outcome,
   type PairOptions,
-  parseColumnTerms,
+  parseColumnFormats,
   readWideColumns,
   type Session,
   VALUE_OPTIONS,
@@ -53,13 +53,13 @@ export interface SumResult {
   decimals: Record<string, number>;
 }
 
-type SumSession = Session<ColumnTerms[]>;
+type SumSession = Session<ColumnFormat[]>;
 
 function transfersOf({ senderSize, agreed: columns }: SumSession): Transfers {
   return { phase: 'summing', count: senderSize, bytes: WIDE_BYTES * columns.length };
 }
 
-function resultOf(columns: readonly ColumnTerms[], count: number, sums: readonly bigint[]): SumResult {
+function resultOf(columns: readonly ColumnFormat[], count: number, sums: readonly bigint[]): SumResult {
   const named = Object.fromEntries(columns.map(({ name }, column) => [name, sums[column]]));
   return { count, sums: named, decimals: decimalsOf(columns) };
 }
@@ -120,8 +120,8 @@ function prepare(keys: KeySet, options: ValueOptions, run: Run): WideColumn[] {
   return readWideColumns(run, keys, options, 'sum');
 }
 
-function agree(senderTerms: unknown): ColumnTerms[] {
-  const columns = parseColumnTerms(senderTerms);
+function agree(fromSender: unknown): ColumnFormat[] {
+  const columns = parseColumnFormats(fromSender);
   if (columns.length > 0) return columns;
   throw new PsiError(
     'INVALID_INPUT',
@@ -142,7 +142,7 @@ export const sum: Operation<
   PairOptions,
   undefined,
   SumResult,
-  ColumnTerms[]
+  ColumnFormat[]
 >(
   {
     name: 'sum',
@@ -151,6 +151,6 @@ export const sum: Operation<
     agree,
     describe: (columns) => ({ decimals: decimalsOf(columns) }),
   },
-  { options: VALUE_OPTIONS, check: checkValues, prepare, terms: columnTerms, role: sender },
+  { options: VALUE_OPTIONS, check: checkValues, prepare, announce: announceColumns, role: sender },
   { role: receiver },
 );

@@ -108,7 +108,7 @@ function defineTotals(): Totals {
       keep: () => ({ unsharedKeys: true }),
       prepare: prepareSender,
       size: ({ digests }) => sizeOf(digests),
-      terms: ({ release, digests }) => senderTerms(release, sizesOf(digests)),
+      announce: ({ release, digests }) => senderTerms(release, sizesOf(digests)),
       role: sender,
     },
     {
@@ -116,7 +116,7 @@ function defineTotals(): Totals {
       check: checkAnnouncedSize,
       prepare: paddedDigests,
       size: sizeOf,
-      terms: sizesOf,
+      announce: sizesOf,
       role: receiver,
     },
   ) as Totals;

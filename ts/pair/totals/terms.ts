@@ -3,22 +3,22 @@ import { protocolError } from '../../wire/index.ts';
 import { type Layout, signedBytes, unclampedBytes } from '../opprf/index.ts';
 import { parseBound } from '../predicate/bound.ts';
 import {
-  type ColumnTerms,
-  columnTerms,
+  type Announcement,
+  announceColumns,
+  type ColumnFormat,
   decimalsOf,
   type KindSizes,
   type NoiseTerms,
-  parseColumnTerms,
+  parseColumnFormats,
   parseKindSizes,
   type ReleaseTerms,
   type Sizes,
-  type Terms,
 } from '../session/index.ts';
 import { deviationOf, noiseBound, type Scale } from './noise.ts';
 import { type Clamp, isClamp, isEpsilon, MIN_COUNT } from './options.ts';
 
 export interface Release {
-  readonly columns: readonly ColumnTerms[];
+  readonly columns: readonly ColumnFormat[];
   /** Whether the inputs are records with kinds of key. */
   readonly ofRecords: boolean;
   readonly hideCount: boolean;
@@ -69,7 +69,7 @@ export function layoutOf(agreed: Agreed): Layout {
 }
 
 /** An object with one of the values for each column. */
-export const byColumn = <T>(columns: readonly ColumnTerms[], values: readonly T[]): Record<string, T> =>
+export const byColumn = <T>(columns: readonly ColumnFormat[], values: readonly T[]): Record<string, T> =>
   Object.fromEntries(columns.map(({ name }, column) => [name, values[column]]));
 
 export function describeNoise(agreed: Agreed): NoiseTerms | undefined {
@@ -93,10 +93,10 @@ export function describeRelease(agreed: Agreed): ReleaseTerms {
 export function senderTerms(
   { columns, ofRecords, hideCount, minCount, noise }: Release,
   sizes: number[],
-): Terms {
+): Announcement {
   const clamps = noise?.clamps.map((ends) => ends.map(String)) ?? [];
   const epsilon = noise?.epsilon ?? null;
-  return { sizes, columns: columnTerms(columns), ofRecords, hideCount, minCount, epsilon, clamps };
+  return { sizes, columns: announceColumns(columns), ofRecords, hideCount, minCount, epsilon, clamps };
 }
 
 const malformed = (): Error => protocolError('its terms of release are malformed');
@@ -113,7 +113,7 @@ function parseClamp(ends: unknown): Clamp {
 export function agree(ofSender: unknown, receiverSizes: unknown, totals: Sizes): Agreed {
   const { sizes, ofRecords, hideCount, minCount, epsilon, clamps, ...rest } = Object(ofSender);
   const lists = parseKindSizes(sizes, receiverSizes, totals);
-  const columns = parseColumnTerms(rest.columns);
+  const columns = parseColumnFormats(rest.columns);
   const isSound =
     (ofRecords === true || (ofRecords === false && lists.length === 1)) &&
     typeof hideCount === 'boolean' &&

@@ -19,6 +19,7 @@ import {
   writePaddedKeys,
 } from '../characteristic/index.ts';
 import {
+  type Agreement,
   defineOperation,
   deriveSeed,
   type KeySet,
@@ -26,7 +27,6 @@ import {
   type Operation,
   type Outcome,
   type PairOptions,
-  type Plan,
   type Session,
 } from '../session/index.ts';
 import { formOf, heapBytes, restoreKey } from './key-form.ts';
@@ -104,19 +104,26 @@ function widthOf(run: Run, keys: KeySet): Promise<number> {
   return paddedWidth(run, keys, (position) => formOf(keys.items.at(position)));
 }
 
-function agree(senderTerms: unknown, receiverTerms: unknown, plan: Omit<Plan, 'agreed'>): Widths {
-  const widths = { sender: parseWidth(senderTerms), receiver: plan.mutual ? parseWidth(receiverTerms) : 0 };
-  checkTableSize(plan.senderSize, widths.sender);
-  checkTableSize(plan.receiverSize, widths.receiver, 'receiver');
+function agree(fromSender: unknown, fromReceiver: unknown, agreement: Omit<Agreement, 'agreed'>): Widths {
+  const widths = {
+    sender: parseWidth(fromSender),
+    receiver: agreement.mutual ? parseWidth(fromReceiver) : 0,
+  };
+  checkTableSize(agreement.senderSize, widths.sender);
+  checkTableSize(agreement.receiverSize, widths.receiver, 'receiver');
   return widths;
 }
 
 function defineUnion(): Operation<PairOptions, { missing?: Key[] }, PairOptions, { missing: Key[] }> {
   const methods = Object.entries(CHARACTERISTIC_METHODS).map(([name, method]) => {
-    const cost = (plan: Plan<Widths>): Cost => {
-      const there = method.cost(plan);
-      if (!plan.mutual) return there;
-      const back = method.cost({ ...plan, senderSize: plan.receiverSize, receiverSize: plan.senderSize });
+    const cost = (agreement: Agreement<Widths>): Cost => {
+      const there = method.cost(agreement);
+      if (!agreement.mutual) return there;
+      const back = method.cost({
+        ...agreement,
+        senderSize: agreement.receiverSize,
+        receiverSize: agreement.senderSize,
+      });
       return { bytes: there.bytes + back.bytes, seconds: there.seconds + back.seconds };
     };
     return [name, { maxItems: method.maxItems, cost }] as const;
@@ -126,13 +133,13 @@ function defineUnion(): Operation<PairOptions, { missing?: Key[] }, PairOptions,
     {
       keep: () => ({ items: true, encodings: true }),
       prepare: (keys, _options, run) => widthOf(run, keys),
-      terms: (width: number) => width,
+      announce: (width: number) => width,
       role: sender,
     },
     {
       keep: ({ mutual }) => ({ items: mutual, encodings: mutual }),
       prepare: (keys, { mutual }, run) => (mutual ? widthOf(run, keys) : null),
-      terms: (width: number | null) => width,
+      announce: (width: number | null) => width,
       role: receiver,
     },
   );

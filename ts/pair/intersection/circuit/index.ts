@@ -7,7 +7,7 @@ import { hashRows } from '../../../blocks/hash.ts';
 import { EXTENSIONS, transferCost } from '../../../blocks/random-ot/index.ts';
 import { switchCount } from '../../../blocks/switching/index.ts';
 import type { Role } from '../../../wire/index.ts';
-import { DIGEST_BYTES, deriveSeed, type Plan, type Session } from '../../session/index.ts';
+import { type Agreement, DIGEST_BYTES, deriveSeed, type Session } from '../../session/index.ts';
 import { findOwnRows } from '../find-rows.ts';
 import { bytesToSeparate } from '../masks.ts';
 import type { IntersectionMethod } from '../method.ts';
@@ -22,19 +22,19 @@ const OPENED_BYTES_A_TRIPLE = 1;
 /** The kernel calls and messages of one layer of comparators, however few they are. */
 const SECONDS_A_LAYER = 0.05;
 
-const rowCount = ({ senderSize, receiverSize }: Plan): number => senderSize + receiverSize;
+const rowCount = ({ senderSize, receiverSize }: Agreement): number => senderSize + receiverSize;
 
 /** Any two tags must differ, even of one side, and all must differ from the zeros that mean no match. */
-export function tagBytes(plan: Plan): number {
-  const rows = rowCount(plan);
+export function tagBytes(agreement: Agreement): number {
+  const rows = rowCount(agreement);
   return bytesToSeparate((rows * (rows + 1)) / 2);
 }
 
 /** A comparator takes a triple for each bit of a tag, and a candidate takes two. */
-function tripleCount(plan: Plan): number {
-  const rows = rowCount(plan);
+function tripleCount(agreement: Agreement): number {
+  const rows = rowCount(agreement);
   const merging = mergeLayers(rows).reduce((sum, { comparators }) => sum + bytesForBits(comparators), 0);
-  return 8 * tagBytes(plan) * 8 * (merging + 2 * bytesForBits(candidateCount(rows)));
+  return 8 * tagBytes(agreement) * 8 * (merging + 2 * bytesForBits(candidateCount(rows)));
 }
 
 interface Evaluated {
@@ -69,16 +69,18 @@ async function* sortAndCompare(session: Session, isSender: boolean): Role<Evalua
 export const circuit: IntersectionMethod = {
   maxItems: 2 ** 14,
 
-  cost(plan) {
-    const rows = rowCount(plan);
-    const triples = tripleCount(plan);
+  cost(agreement) {
+    const rows = rowCount(agreement);
+    const triples = tripleCount(agreement);
     const candidates = candidateCount(rows);
     const switches = switchCount(candidates, candidates);
-    const shuffles = plan.mutual ? 2 : 1;
-    const ots = transferCost(triples + (shuffles * switches) / 2, plan.bandwidth, EXTENSIONS);
+    const shuffles = agreement.mutual ? 2 : 1;
+    const ots = transferCost(triples + (shuffles * switches) / 2, agreement.bandwidth, EXTENSIONS);
     return {
       bytes:
-        2 * ots.bytes + triples * OPENED_BYTES_A_TRIPLE + shuffles * (switches + candidates) * tagBytes(plan),
+        2 * ots.bytes +
+        triples * OPENED_BYTES_A_TRIPLE +
+        shuffles * (switches + candidates) * tagBytes(agreement),
       seconds: 2 * ots.seconds + (mergeLayers(rows).length + 1) * SECONDS_A_LAYER,
     };
   },

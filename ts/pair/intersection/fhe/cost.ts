@@ -4,7 +4,7 @@ import type { Cost } from '../../../blocks/cost.ts';
 import { OT_SETUP } from '../../../blocks/ot/index.ts';
 import { transferCost } from '../../../blocks/random-ot/index.ts';
 import { SECONDS_A_SWITCH, switchCount } from '../../../blocks/switching/index.ts';
-import { DIGEST_BYTES, type Plan } from '../../session/index.ts';
+import { type Agreement, DIGEST_BYTES } from '../../session/index.ts';
 
 export interface Sides {
   /** How many keys each side has. Of two equal sets, the receiver's counts as the small one. */
@@ -32,7 +32,7 @@ const SEAL_SECONDS = 0.6;
 const SECONDS_A_LARGE_KEY = 2.5e-6;
 const SECONDS_A_BIN = 25e-6;
 
-export function sidesOf({ senderSize, receiverSize, mutual, bandwidth }: Plan): Sides {
+export function sidesOf({ senderSize, receiverSize, mutual, bandwidth }: Agreement): Sides {
   const smallReceives = receiverSize <= senderSize;
   const [small, large] = smallReceives ? [receiverSize, senderSize] : [senderSize, receiverSize];
   return { small, large, smallReceives, largeLearns: mutual || !smallReceives, bandwidth };

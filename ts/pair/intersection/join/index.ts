@@ -9,12 +9,12 @@ import { selectRows } from '../../../blocks/rows.ts';
 import { handled, type Item, Region, type Run, randomBytes } from '../../../runtime/index.ts';
 import type { Role } from '../../../wire/index.ts';
 import {
+  type Agreement,
   DIGEST_BYTES,
   deriveSeed,
   eitherIsEmpty,
   known,
   type Outcome,
-  type Plan,
   type Session,
 } from '../../session/index.ts';
 import type { Membership, Oprf, OprfSetting } from '../method.ts';
@@ -36,7 +36,7 @@ export type FoundByKind = readonly (Found | undefined)[];
 
 const SECONDS_A_TAG = 0.15e-6;
 
-export function joinCost(oprf: Oprf, { agreed, mutual }: Plan<JoinLayout>): Cost {
+export function joinCost(oprf: Oprf, { agreed, mutual }: Agreement<JoinLayout>): Cost {
   const total = { bytes: 0, seconds: 0 };
   for (const sizes of agreed.kinds.filter((kind) => !eitherIsEmpty(kind))) {
     const { senderSize, receiverSize } = sizes;

@@ -2,7 +2,7 @@
 import { LABEL_HEADER_BYTES, MAX_LABEL_BYTES } from '../../../blocks/keys/index.ts';
 import { type Check, is } from '../../../runtime/index.ts';
 import { protocolError } from '../../../wire/index.ts';
-import { type KindSizes, type Plan, parseKindSizes } from '../../session/index.ts';
+import { type Agreement, type KindSizes, parseKindSizes } from '../../session/index.ts';
 
 /** A side with bare keys and no labels announces null, as the first release does. */
 export type JoinAnnouncement = {
@@ -40,7 +40,11 @@ export const LABEL_OPTIONS: Record<'labelBytes' | 'labelColumns', Check> = {
   },
 };
 
-export function agreeOnLayout(sender: unknown, receiver: unknown, plan: Omit<Plan, 'agreed'>): JoinLayout {
+export function agreeOnLayout(
+  sender: unknown,
+  receiver: unknown,
+  agreement: Omit<Agreement, 'agreed'>,
+): JoinLayout {
   if (![sender, receiver].every((side) => side === null || is.object.test(side))) {
     throw protocolError('it announced something other than its kinds of key and its labels');
   }
@@ -50,11 +54,13 @@ export function agreeOnLayout(sender: unknown, receiver: unknown, plan: Omit<Pla
   if (!LABEL_OPTIONS.labelBytes.test(labelBytes) || !hasValidColumns) {
     throw protocolError('the size or the names of its labels are out of range');
   }
-  const { senderSize, receiverSize, mutual } = plan;
+  const { senderSize, receiverSize, mutual } = agreement;
   const hasRecords = senderKinds !== undefined || receiverKinds !== undefined;
   const withoutLabels = mutual ? TAG_BYTES + RECEIPT_BYTES : TAG_BYTES;
   return {
-    kinds: hasRecords ? parseKindSizes(senderKinds, receiverKinds, plan) : [{ senderSize, receiverSize }],
+    kinds: hasRecords
+      ? parseKindSizes(senderKinds, receiverKinds, agreement)
+      : [{ senderSize, receiverSize }],
     hasRecords,
     sealedBytes: labelBytes > 0 ? LABEL_HEADER_BYTES + labelBytes : 0,
     labelColumns: labelColumns && [...labelColumns],

@@ -1,12 +1,13 @@
 import { expect, it } from 'vitest';
+import { packKeys } from '../../ts/blocks/keys/index.ts';
 import { watchPublished } from '../../ts/cluster/follow.ts';
 import { openSender } from '../../ts/cluster/index.ts';
 import { prepareDistributed } from '../../ts/cluster/prepare.ts';
 import { serveShard } from '../../ts/cluster/shard.ts';
 import { startClusterWorker } from '../../ts/cluster/worker.ts';
 import { connect, Sender } from '../../ts/index.ts';
-import { stateOf } from '../../ts/lookup/internal.ts';
-import { evaluate } from '../../ts/oprf.ts';
+import { evaluatorOf, stateOf } from '../../ts/lookup/internal.ts';
+import { withRun } from '../../ts/runtime/index.ts';
 import { clientOf, fixedKey } from '../lookup/support.ts';
 import { names, owned } from '../node/support.ts';
 import { eventually } from '../support/eventually.ts';
@@ -87,8 +88,14 @@ it.each([
 
     // Three shards' shares of the ids end within the slices that begin with these bytes.
     const { records } = stateOf(await owned(Sender.create(entries, settings))).local;
-    const outputs = await evaluate(fixedKey(), names(3000));
-    const edges = entries.filter((_, at) => [85, 170].includes(outputs[at][0]));
+    const firstBytes = await withRun({}, async (run) => {
+      const [evaluate, bytes] = [await evaluatorOf(run, fixedKey(), settings), []];
+      for await (const keys of packKeys(run, names(3000))) {
+        bytes.push(...(await evaluate(keys, 16, 'items')).filter((_, at) => at % 16 === 0));
+      }
+      return bytes;
+    });
+    const edges = entries.filter((_, at) => [85, 170].includes(firstBytes[at]));
     expect([edges.length > 10, records.countIn(8, 85) + records.countIn(8, 170)]).toEqual([
       true,
       edges.length,

@@ -156,7 +156,8 @@ KERNEL void pir_open(SECRET IN(secret_bytes) const u8* secret,
       const u32x4 phase = product + read(client->message + i) + (1 << (noise_bits - 1));
       const u32x4 field = phase >> noise_bits & ((1 << plain_bits) - 1);
       pending |= field << filled;
-      if ((filled += plain_bits) < 32) continue;
+      filled += plain_bits;
+      if (filled < 32) continue;
       lanes::write(pages, pending);
       pages += sizeof pending, filled -= 32;
       pending = field >> (plain_bits - filled);

@@ -2,6 +2,8 @@
 import { connect } from 'veilset';
 
 const { set, hash, report } = Object.fromEntries(new URLSearchParams(location.search));
-const ask = async () => (await (await connect(set)).intersect([hash])).matches[0]?.label;
-const label = await ask().catch(String);
-location.href = `${report}?${new URLSearchParams({ label, ms: performance.now() })}`;
+const ask = async () =>
+  (await (await connect(set, { methods: ['pir'] })).intersect([hash])).matches[0]?.label;
+ask()
+  .catch(String)
+  .then((label) => location.assign(`${report}?${new URLSearchParams({ label, ms: performance.now() })}`));

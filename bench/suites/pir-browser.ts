@@ -3,10 +3,10 @@ import { createHash } from 'node:crypto';
 import { EventEmitter, once } from 'node:events';
 import { createServer, type RequestListener, type Server, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { basename, join } from 'node:path';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
-import { build } from 'esbuild';
+import { build, type Rolldown } from 'vite';
 import { openIn } from '../../test/browser/harness/engines.ts';
 import { root } from '../../ts/build/paths.ts';
 import { Sender } from '../../ts/index.ts';
@@ -19,23 +19,25 @@ import type { Suite } from '../harness/suite.ts';
 
 const LINK = { downMbit: 9, upMbit: 1.5, roundTripMs: 170 };
 const HTML = { 'content-type': 'text/html' };
-const PAGE =
-  '<!doctype html><link rel="icon" href="data:,"><script type="module" src="first-visit.js"></script>';
+const PAGE = 'first-visit.html';
 /** Between visits the browser rests here, until it is told where to go. */
 const WAITING_PAGE =
   "<!doctype html><script>fetch('/next').then((r) => r.text()).then((url) => (location.href = url))</script>";
 
 const hashOf = (number: number): string => createHash('sha1').update(`password${number}`).digest('hex');
 
-/** The page's scripts as a bundler splits and minifies them, gzipped, by name. */
+/** The page and its scripts as a bundler splits and minifies them, gzipped, by path. */
 async function bundle(): Promise<Map<string, Buffer>> {
   execFileSync('npm', ['run', '--silent', 'build'], { cwd: root });
-  const { outputFiles } = await build({
-    entryPoints: [join(root, 'bench/cases/first-visit.js')],
-    alias: { veilset: join(root, 'dist/browser/index.js') },
-    ...{ bundle: true, splitting: true, minify: true, format: 'esm', outdir: 'page', write: false },
-  });
-  return new Map(outputFiles.map(({ path, contents }) => [basename(path), gzipSync(contents)]));
+  const cases = join(root, 'bench/cases');
+  const { output } = (await build({
+    root: cases,
+    configFile: false,
+    logLevel: 'error',
+    resolve: { alias: { veilset: join(root, 'dist/browser/index.js') } },
+    build: { write: false, rolldownOptions: { input: join(cases, PAGE) } },
+  })) as Rolldown.RolldownOutput;
+  return new Map(output.map((file) => [file.fileName, gzipSync('code' in file ? file.code : file.source)]));
 }
 
 async function listening(listener: RequestListener): Promise<Server & { port: number }> {
@@ -48,10 +50,10 @@ export const suite: Suite = {
   title: 'A first visit for one password, on a mobile link',
   method:
     'A page in Chromium asks for one of 300,000 labelled SHA-1 hashes by `pir`. The time runs from the start of the navigation to the label, with an empty cache, and is the median of five visits. ' +
-    "esbuild bundles the page, and its scripts are gzipped. A proxy gives all connections 9 Mbit/s down, 1.5 up and a round trip of 170 ms, with TCP's handshake and slow start. " +
+    "Vite bundles the page, and its scripts are gzipped. A proxy gives all connections 9 Mbit/s down, 1.5 up and a round trip of 170 ms, with TCP's handshake and slow start. " +
     'It adds no loss, DNS or TLS. The browser and the server share the cores of one machine.',
   async run({ quick, report }) {
-    const scripts = await bundle();
+    const files = await bundle();
     const entries = Array.from({ length: quick ? 3000 : 300_000 }, (_, at) => ({
       item: hashOf(at),
       label: `seen ${at}`,
@@ -59,14 +61,12 @@ export const suite: Suite = {
     const sender = await Sender.create(entries, { method: 'pir', normalize: 'hex' });
     let scriptBytes = 0;
     const routes: Routes = (request, response, next) => {
-      const script = scripts.get(request.url!.slice(1));
-      scriptBytes += script?.length ?? 0;
-      if (script)
-        response
-          .writeHead(200, { 'content-type': 'text/javascript', 'content-encoding': 'gzip' })
-          .end(script);
-      else if (request.url!.startsWith('/?')) response.writeHead(200, HTML).end(PAGE);
-      else next();
+      const path = request.url!.slice(1).split('?')[0];
+      const file = files.get(path);
+      if (!file) return next();
+      if (path !== PAGE) scriptBytes += file.length;
+      const type = path === PAGE ? 'text/html' : 'text/javascript';
+      response.writeHead(200, { 'content-type': type, 'content-encoding': 'gzip' }).end(file);
     };
     const site = await serve(sender, { port: 0, host: '127.0.0.1', path: '/psi', http: true }, { routes });
     const events = new EventEmitter();
@@ -93,7 +93,7 @@ export const suite: Suite = {
       // The browser's own start-up is no part of a visit.
       await sleep(1000);
       [scriptBytes, waiting] = [0, handled(next('next'))];
-      response.end(`http://127.0.0.1:${proxy.port}/?${search}`);
+      response.end(`http://127.0.0.1:${proxy.port}/${PAGE}?${search}`);
       const { label, ms } = await next<Record<string, string>>('report').finally(proxy.close);
       check(label === 'seen 1234', label);
       return { ms: Number(ms), bytes: proxy.bytes() };

@@ -4,6 +4,7 @@ import {
   type Check,
   checkChannel,
   checkOptions,
+  ignore,
   is,
   type Key,
   keepLocal,
@@ -15,7 +16,7 @@ import {
 import type { SocketChannel } from '../wire/socket.ts';
 import type { Carrier, TokenSource } from './client/carrier.ts';
 import { LookupClient } from './client/client.ts';
-import { METHOD_NAMES } from './methods/index.ts';
+import { METHOD_NAMES, METHODS } from './methods/index.ts';
 import type { ClientContext } from './methods/method.ts';
 import { MAX_TOKEN_BYTES } from './protocol.ts';
 import { isPublicKeyOf, SUITE_NAMES } from './suites/index.ts';
@@ -137,6 +138,8 @@ export async function connectWith(
     const cache = options.cache ?? (url === undefined ? undefined : platform.defaultCache());
     return cache ? { cache, scope: url === undefined ? `key ${offer.publicKey}` : `url ${url}` } : undefined;
   };
+  // The only method that can serve loads beside the handshake, which saves a page its round trips.
+  if (methods.length === 1) METHODS[methods[0]].client({ cacheFor }).catch(ignore);
   return LookupClient.open(carrierTo(platform, url ?? to, options), policy, { cacheFor }, options.signal);
 }
 

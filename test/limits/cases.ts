@@ -135,6 +135,16 @@ const SMALL = {
   ],
   prefixBits: ['INVALID_INPUT', '24', () => Sender.create([], { prefixBits: 25 })],
   falsePositiveRate: ['INVALID_INPUT', '-64', () => Sender.create([], { falsePositiveRate: 2 ** -65 })],
+  'falsePositiveRate of pir': [
+    'INVALID_INPUT',
+    '-63',
+    () => Sender.create([], { method: 'pir', labelBytes: 65, falsePositiveRate: 2 ** -64 }),
+  ],
+  'a pir set': [
+    'LIMIT',
+    'too large',
+    () => Sender.create(longArray(2 ** 25), { method: 'pir', labelBytes: 4096 }),
+  ],
   querySize: ['INVALID_INPUT', '16777216', () => Sender.create([], { querySize: 2 ** 24 + 1 })],
   'items in a query': ['LIMIT', '16777216', () => query(longArray(2 ** 24 + 1))],
   padTo: ['INVALID_INPUT', '16777216', () => query(['a'], { intersect: { padTo: 2 ** 24 + 1 } })],

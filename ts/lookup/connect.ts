@@ -16,7 +16,7 @@ import {
 import type { SocketChannel } from '../wire/socket.ts';
 import type { Carrier, TokenSource } from './client/carrier.ts';
 import { LookupClient } from './client/client.ts';
-import { METHOD_NAMES, METHODS } from './methods/index.ts';
+import { isMethod, METHOD_NAMES, METHODS } from './methods/index.ts';
 import type { ClientContext } from './methods/method.ts';
 import { MAX_TOKEN_BYTES } from './protocol.ts';
 import { isPublicKeyOf, SUITE_NAMES } from './suites/index.ts';
@@ -139,7 +139,7 @@ export async function connectWith(
     return cache ? { cache, scope: url === undefined ? `key ${offer.publicKey}` : `url ${url}` } : undefined;
   };
   // The only method that can serve loads beside the handshake, which saves a page its round trips.
-  if (methods.length === 1) METHODS[methods[0]].client({ cacheFor }).catch(ignore);
+  if (methods.length === 1 && isMethod(methods[0])) METHODS[methods[0]].client({ cacheFor }).catch(ignore);
   return LookupClient.open(carrierTo(platform, url ?? to, options), policy, { cacheFor }, options.signal);
 }
 

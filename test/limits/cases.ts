@@ -143,7 +143,7 @@ const SMALL = {
   'a pir set': [
     'LIMIT',
     'too large',
-    () => Sender.create(longArray(2 ** 25), { method: 'pir', labelBytes: 4096 }),
+    () => Sender.create(longArray(2 ** 28), { method: 'pir', labelBytes: 4096 }),
   ],
   querySize: ['INVALID_INPUT', '16777216', () => Sender.create([], { querySize: 2 ** 24 + 1 })],
   'items in a query': ['LIMIT', '16777216', () => query(longArray(2 ** 24 + 1))],

@@ -69,7 +69,11 @@ export function connect(
   return connectWith({ dial: dialSocket, fetch: fetchLookup, defaultCache }, to, options);
 }
 
-/** Opens a WebSocket as a channel. An invitation from `listen` or `invite` gives an authenticated, encrypted one. */
+/**
+ * Opens a WebSocket as a channel. An invitation from `listen` or `invite` gives an authenticated, encrypted one.
+ *
+ * @throws {PsiError} `CONNECTION` or `TIMEOUT` if it cannot connect. `UNAUTHORIZED` for an invitation that is wrong, used or expired.
+ */
 export function dial(url: string, options?: { signal?: AbortSignal }): Promise<Channel> {
   return dialSocket(url, options);
 }

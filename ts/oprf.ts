@@ -11,7 +11,11 @@ export async function generateKey(): Promise<Uint8Array> {
   return oprf.generateKey();
 }
 
-/** For the key's holder: the 64-byte output for each of its own items. */
+/**
+ * For the key's holder: the 64-byte output for each of its own items.
+ *
+ * @throws {PsiError} `INVALID_INPUT` for a bad key or item.
+ */
 export function evaluate(key: Uint8Array, items: readonly Item[]): Promise<Uint8Array[]> {
   return withRun({}, async (run) => {
     const secret = copyKey(run, key);
@@ -31,9 +35,15 @@ export function evaluate(key: Uint8Array, items: readonly Item[]): Promise<Uint8
 /**
  * For a client: hides each item under a fresh blind. Send `blinded` to the key's holder, and hand its
  * answer to `finalize`, which gives the same outputs as `evaluate`.
+ *
+ * @example
+ * const { blinded, finalize } = await blind(['ada']);
+ * const [output] = await finalize(await blindEvaluate(key, blinded));
+ * @throws {PsiError} `INVALID_INPUT` for a bad item.
  */
 export function blind(items: readonly Item[]): Promise<{
   blinded: Uint8Array[];
+  /** Rejects with `INVALID_INPUT` unless it gets one valid element for each item, in order. */
   finalize(evaluated: readonly Uint8Array[]): Promise<Uint8Array[]>;
 }> {
   return withRun({}, async (run) => {
@@ -49,7 +59,11 @@ export function blind(items: readonly Item[]): Promise<{
   });
 }
 
-/** For the key's holder: answers a client's blinded elements, in their order. */
+/**
+ * For the key's holder: answers a client's blinded elements, in their order.
+ *
+ * @throws {PsiError} `INVALID_INPUT` for a bad key or element, whose `index` it names.
+ */
 export function blindEvaluate(key: Uint8Array, blinded: readonly Uint8Array[]): Promise<Uint8Array[]> {
   return withRun({}, async (run) => {
     const secret = copyKey(run, key);

@@ -1,6 +1,8 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { blocksOf, filesIn, pages, read } from './pages.ts';
-import { checkCommands, checkModule, commandsOf, fileNameOf } from './samples.ts';
+import { blocksOf, filesIn, linksOf, pages, read } from './pages.ts';
+import { checkCommands, checkModule, commandsOf, fileNameOf, packedPackage } from './samples.ts';
 
 const modules = [
   ...pages.flatMap((page) =>
@@ -20,3 +22,8 @@ it.each(['console.log(1 + 1); // 3', 'if (false) console.log(2); // 2'])(
   'the sample `%s` is caught',
   (code) => expect(checkModule(code)).rejects.toThrow(/to deeply equal/),
 );
+
+it("the tarball holds whatever the README's and the manual's links lead to", () => {
+  const paths = pages.flatMap(linksOf).map(({ path }) => path);
+  expect(paths.filter((path) => !existsSync(join(packedPackage(), path)))).toEqual([]);
+});

@@ -1,12 +1,12 @@
-// Runs the manual's samples as a user would: on the built package, in a folder outside the checkout.
+// Runs the manual's samples as a user would: on the packed tarball, in a folder outside the checkout.
 // docs/internals/README.md says how a page marks its samples and their outputs.
-import { spawn } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { transformSync } from 'esbuild';
-import { expect, onTestFinished } from 'vitest';
+import { afterAll, expect, onTestFinished } from 'vitest';
 import { root } from '../../ts/build/paths.ts';
 import { freePorts } from '../cluster/servers.ts';
 import { blocksOf } from './pages.ts';
@@ -24,13 +24,28 @@ const logShown = (...values) => appendShown('shown.log', JSON.stringify(formatSh
 const compile = (source: string) =>
   transformSync(source.replace(SHOWN, 'logShown$1'), { loader: 'ts', banner: LOGGER }).code;
 
+let unpacked: string | undefined;
+afterAll(() => unpacked && rmSync(unpacked, { recursive: true, force: true }));
+
+/** What `npm pack` ships, with the checkout's dependencies beside it. */
+export function packedPackage() {
+  if (!unpacked) {
+    unpacked = mkdtempSync(join(tmpdir(), 'veilset-packed-'));
+    const pack = ['pack', '--ignore-scripts', '--silent', '--pack-destination', unpacked];
+    const tarball = execFileSync('npm', pack, { cwd: root, encoding: 'utf8' }).trim().split('\n').at(-1)!;
+    execFileSync('tar', ['-xf', tarball], { cwd: unpacked });
+    symlinkSync(join(root, 'node_modules'), join(unpacked, 'node_modules'));
+  }
+  return join(unpacked, 'package');
+}
+
 function createApplication(files: Record<string, string>) {
   const folder = mkdtempSync(join(tmpdir(), 'veilset-sample-'));
   onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
   mkdirSync(join(folder, 'node_modules/.bin'), { recursive: true });
-  symlinkSync(root, join(folder, 'node_modules/veilset'));
+  symlinkSync(packedPackage(), join(folder, 'node_modules/veilset'));
   symlinkSync(join(root, 'node_modules/express'), join(folder, 'node_modules/express'));
-  symlinkSync(join(root, 'dist/node/cli.js'), join(folder, 'node_modules/.bin/veilset'));
+  symlinkSync(join(packedPackage(), 'dist/node/cli.js'), join(folder, 'node_modules/.bin/veilset'));
   for (const [name, text] of Object.entries({ ...files, 'shown.log': '' }))
     writeFileSync(join(folder, name), text);
   return folder;

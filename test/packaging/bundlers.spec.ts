@@ -1,9 +1,13 @@
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { chromium, expect, type Page } from '@playwright/test';
 import esbuild from 'esbuild';
+import { Sender } from 'veilset';
+import { serve } from 'veilset/node';
 import * as vite from 'vite';
 import webpack from 'webpack';
+import { root } from '../../ts/build/paths.ts';
 import { chromiumOptions } from '../browser/harness/engines.ts';
 import { serveFolder } from '../browser/harness/static.ts';
 import { FOUND, test } from './project.ts';
@@ -84,31 +88,42 @@ test('a plain module script from another origin', async ({ page, project, lookUp
   cdn.close();
 });
 
-test("a Manifest V3 extension's service worker", async ({ project, lookUp }) => {
-  const manifest = {
-    manifest_version: 3,
-    name: 'lookup',
-    version: '1',
-    background: { service_worker: 'background.js' },
-    content_security_policy: { extension_pages: "script-src 'self' 'wasm-unsafe-eval'" },
-  };
+test('the block list recipe runs as a Manifest V3 extension, which can ask by any method', async ({
+  project,
+  lookUp,
+}) => {
+  const entries = [{ item: 'localhost', label: 'phishing' }];
+  const sender = await Sender.create(entries, { normalize: 'domain' });
+  const server = await serve(sender, { port: 0, origins: '*', http: true });
+  const recipe = (name) => readFileSync(join(root, 'docs/examples/block-list', name), 'utf8');
   project.write({
-    'extension/manifest.json': JSON.stringify(manifest),
-    'src/background.js': `${IMPORT} globalThis.found = ${lookUp};`,
+    'extension/manifest.json': recipe('manifest.json'),
+    'src/worker.js': `${recipe('worker.js').replace('ws://127.0.0.1:8080', server.url)} globalThis.found = ${lookUp};`,
   });
   const outdir = join(project.folder, 'extension');
   await esbuild.build({
     absWorkingDir: project.folder,
-    entryPoints: ['src/background.js'],
+    entryPoints: ['src/worker.js'],
     bundle: true,
-    outdir,
+    outfile: join(outdir, 'worker.bundle.js'),
   });
   const options = chromiumOptions();
   const context = await chromium.launchPersistentContext('', {
     ...options,
     args: [...options.args, `--disable-extensions-except=${outdir}`, `--load-extension=${outdir}`],
   });
-  const worker = context.serviceWorkers()[0] ?? (await context.waitForEvent('serviceworker'));
-  await expect.poll(() => worker.evaluate(() => globalThis.found)).toBe(FOUND);
-  await context.close();
+  try {
+    const worker = context.serviceWorkers()[0] ?? (await context.waitForEvent('serviceworker'));
+    await expect.poll(() => worker.evaluate(() => globalThis.found)).toBe(FOUND);
+
+    const [good, bad] = [await context.newPage(), await context.newPage()];
+    await good.goto(server.httpUrl);
+    await bad.goto(server.httpUrl.replace('127.0.0.1', 'localhost')).catch(() => {});
+    await expect(bad.getByText('Blocked: phishing')).toBeVisible();
+    await expect(good.getByText('veilset server')).toBeVisible();
+  } finally {
+    await context.close();
+    await server.close();
+    await sender.close();
+  }
 });

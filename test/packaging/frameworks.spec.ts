@@ -1,6 +1,8 @@
 // The packed tarball's handler in Next.js, Express and Hono, and behind a caching nginx.
 import { spawn } from 'node:child_process';
+import { createHash } from 'node:crypto';
 import { once } from 'node:events';
+import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { getRequestListener, serve as serveHono } from '@hono/node-server';
 import { expect } from '@playwright/test';
@@ -9,6 +11,7 @@ import { Hono } from 'hono';
 import { connect, Sender } from 'veilset';
 import { handler } from 'veilset/http';
 import { saveSender } from 'veilset/node';
+import { root } from '../../ts/build/paths.ts';
 import { freePorts, kill, startNginx } from '../cluster/servers.ts';
 import { createProject, FOUND, run, test } from './project.ts';
 
@@ -48,7 +51,7 @@ const nginx = (port, ports, more = '', before = '') =>
     {},
   );
 
-test('a page asks two Next.js processes in turn, while the set changes and one of them lags', async ({
+test('a page asks two Next.js processes in turn, while the set changes and one lags, and checks a password', async ({
   project,
   page,
   lookUp,
@@ -56,10 +59,11 @@ test('a page asks two Next.js processes in turn, while the set changes and one o
   test.setTimeout(900_000);
   const { folder, write, install, remove } = createProject();
   await install(project.tarball, 'next@16.5.3', 'react@19', 'react-dom@19');
+  cpSync(join(root, 'docs/examples/password-check'), folder, { recursive: true });
+  const breached = createHash('sha1').update('hunter2').digest('hex').toUpperCase();
   write({
-    'app/layout.js':
-      'export default function Layout({ children }) { return <html><body>{children}</body></html>; }',
-    'app/page.js': PAGE,
+    'breached.txt': `${breached}:17043\r\n${'0'.repeat(40)}:1\r\n`,
+    'app/probe/page.js': PAGE,
     'app/api/dh/route.js': ROUTE.replace('METHOD', 'dh'),
     'app/api/fhe/route.js': ROUTE.replace('METHOD', 'fhe'),
     // Every entry must build without the optional peers.
@@ -74,6 +78,13 @@ test('a page asks two Next.js processes in turn, while the set changes and one o
     await saveSender(sender, join(folder, `${method}.set`));
     await sender.close();
   }
+  await run(
+    folder,
+    'npx',
+    '--no',
+    '--',
+    ...'veilset prepare breached.txt --normalize hex --label 2 --method pir --out breached.set'.split(' '),
+  );
   process.env.NEXT_TELEMETRY_DISABLED = '1';
   await run(folder, 'npx', '--no', 'next', 'build');
 
@@ -107,7 +118,7 @@ test('a page asks two Next.js processes in turn, while the set changes and one o
       if (response.url().includes('/api/'))
         answering.add(`${new URL(response.url()).pathname} ${response.headers()['x-replica']}`);
     });
-    await page.goto(`http://127.0.0.1:${port}`);
+    await page.goto(`http://127.0.0.1:${port}/probe`);
     await page.waitForFunction(() => window.connect);
 
     for (const method of ['dh', 'fhe']) {
@@ -135,6 +146,16 @@ test('a page asks two Next.js processes in turn, while the set changes and one o
       if (method === 'dh') expect(answers.slice(1).filter(({ bytes }) => bytes > 10_000)).toEqual([]);
     }
     expect(answering.size).toBe(4);
+
+    await page.goto(`http://127.0.0.1:${port}`, { waitUntil: 'networkidle' });
+    for (const [password, verdict] of [
+      ['hunter2', 'Seen 17043 times'],
+      ['hunter3', 'Not in any known breach'],
+    ]) {
+      await page.getByLabel('Password').fill(password);
+      await page.getByRole('button', { name: 'Check' }).click();
+      await expect(page.getByRole('status')).toContainText(verdict);
+    }
   } finally {
     await Promise.all([proxy.close(), ...replicas.map((child) => kill(child))]);
     remove();

@@ -6,8 +6,6 @@ import { expect } from '@playwright/test';
 import esbuild from 'esbuild';
 import { connect, Sender } from 'veilset';
 import { saveSender } from 'veilset/node';
-import { root } from '../../ts/build/paths.ts';
-import { freePorts } from '../cluster/servers.ts';
 import { workbook } from '../table/files.ts';
 import { createProject, FOUND, run, test as withProject } from './project.ts';
 
@@ -176,55 +174,6 @@ test("Jest's jsdom looks up, and pairs", async ({ project, lookUp, tools }) => {
       expect(count).toBe(1);
     });`;
   await jest({ project, tools }, 'jsdom', source);
-});
-
-test('Next.js builds an application that imports every entry, without the optional peers', async ({
-  project,
-  lookUp,
-}) => {
-  test.setTimeout(400_000);
-  const { folder, write, install, remove } = createProject();
-  const [port] = await freePorts(1);
-  await install(project.tarball, 'next@16.5.3', 'react@19', 'react-dom@19');
-  write({
-    'app/route.js': `import { connect } from 'veilset';
-      import * as node from 'veilset/node'; import * as cluster from 'veilset/cluster';
-      export const dynamic = 'force-static';
-      export async function GET() {
-        const missing = await cluster.redisQuotaStore('redis://127.0.0.1:${port}').take().catch((error) => error.message);
-        return Response.json([await ${lookUp}, typeof node.serve, missing]);
-      }`,
-  });
-  process.env.NEXT_TELEMETRY_DISABLED = '1';
-  await run(folder, 'npx', '--no', 'next', 'build');
-  const built = JSON.parse(readFileSync(join(folder, '.next/server/app/index.body'), 'utf8'));
-  expect(built).toEqual([FOUND, 'function', expect.stringContaining('npm install ioredis')]);
-  remove();
-});
-
-test("an event's fields compile once its type is tested, and the list of types stays open", async ({
-  project,
-}) => {
-  project.write({
-    'events.mts': `import type { Sender } from 'veilset'; import { handler } from 'veilset/http';
-      import { serve, type ServeOptions } from 'veilset/node';
-      declare const sender: Sender;
-      serve(sender, { onEvent(event) {
-        if (event.type === 'query') event.ms satisfies number;
-        if (event.type === 'refused' || event.type === 'failed') event.code satisfies string;
-        if (event.type === 'later') event.type satisfies string;
-        // @ts-expect-error
-        if (event.type === 'swap') event.size satisfies string;
-        // @ts-expect-error
-        if (event.type === 'swap') event.ms;
-      } });
-      handler(sender, { onEvent: (event) => event.type === 'error' && event.during.length });
-      const released: ServeOptions = { onEvent: (event: { type: string }) => event as { type: string; ms?: number } };
-      export const listener: ((event: { type: string }) => void) | undefined = released.onEvent;`,
-  });
-  const types = ['--typeRoots', join(root, 'node_modules/@types'), '--types', 'node'];
-  const flags = ['--noEmit', '--strict', '--module', 'node16', '--target', 'es2022', ...types];
-  expect(await run(project.folder, join(root, 'node_modules/.bin/tsc'), ...flags, 'events.mts')).toBe('');
 });
 
 test('a required Sender is served by an imported serve', async ({ project }) => {

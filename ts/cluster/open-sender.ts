@@ -20,7 +20,13 @@ import { loadAllShards } from './shard-tables.ts';
 /** Every query holds several buckets at once, so a set with larger ones is loaded whole instead. */
 const MAX_BUCKET_BYTES = 1 << 20;
 
-/** Opens the version that is now published at s3://bucket/name, or in a directory. */
+/**
+ * Opens the version that is now published at s3://bucket/name, or in a directory.
+ *
+ * @example
+ * const sender = await openSender('s3://sets/users');
+ * @throws {PsiError} `INVALID_INPUT` if no set is published there, `CONNECTION` if the store cannot be reached, `CORRUPT`, or `UNSUPPORTED`.
+ */
 export async function openSender(location: string): Promise<Sender> {
   return openVersion(location, await withStore(location, readManifest));
 }

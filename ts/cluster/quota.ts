@@ -41,7 +41,10 @@ return 0`;
 export function redisQuotaStore(
   url: string,
   options?: { failOpen?: boolean },
-): QuotaStore & { close(): Promise<void> } {
+): QuotaStore & {
+  /** Closes the connection. */
+  close(): Promise<void>;
+} {
   redisHost(url);
   const { failOpen = false } = checkOptions(options, { failOpen: is.boolean });
   // No command is queued or sent again, so that an outage leaves no pile of charges for refused queries.

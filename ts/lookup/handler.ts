@@ -8,6 +8,7 @@ import { answerRequest } from './transport/http-server.ts';
 import { crossOrigin, ORIGINS, type Origins } from './transport/origins.ts';
 import type { Limits } from './types.ts';
 
+/** The options of `handler`. */
 export interface HandlerOptions extends GateOptions<Request> {
   /** Whose quota a request spends where there is no `authorize`. By default all share one. */
   address?: (request: Request) => string | undefined;

@@ -140,7 +140,11 @@ export class Sender {
     );
   }
 
-  /** Serves one client until it leaves, and closes the channel. */
+  /**
+   * Serves one client until it leaves, and closes the channel.
+   *
+   * @throws {PsiError} `PROTOCOL`, `MISMATCH`, `CONNECTION` or `TIMEOUT` if the client breaks the protocol or vanishes in mid-query.
+   */
   async answer(channel: Channel, options?: AnswerOptions): Promise<void> {
     checkChannel(channel);
     const { admit, limits, signal } = checkOptions(options, {

@@ -22,16 +22,19 @@ export type Entry = Key | { item: Key; label: Item };
 /** For a set with kinds of key: a record, such as `{ email, phone }`, or `{ item: record, label }`. */
 export type RecordEntry = object;
 
+/** The options of calls that read entries into a set. */
 export interface EntryOptions extends RunOptions {
   /** For one key with two labels. The default is `error`. */
   onConflict?: 'error' | 'last';
 }
 
+/** The options of `sender.update`. */
 export interface UpdateOptions extends EntryOptions {
   /** Your own mark for what the set holds, such as a log position. It is saved with the set, and never sent. */
   cursor?: string;
 }
 
+/** The options of `Sender.create`. */
 export interface SenderOptions extends UpdateOptions {
   /**
    * The default, `auto`, takes `dh` unless its download exceeds ten `fhe` queries. A list offers several, and a
@@ -61,6 +64,7 @@ export interface RecordSenderOptions extends Omit<SenderOptions, 'normalize'> {
   normalize: Kinds;
 }
 
+/** What a server allows each client. */
 export interface Limits {
   /** The most items in one query. The default is 2^20. */
   queryItems?: number;
@@ -68,6 +72,7 @@ export interface Limits {
   idleSeconds?: number;
 }
 
+/** The options of `sender.answer`. */
 export interface AnswerOptions {
   /** Asked before any work. `items` is what the query counts against a quota. */
   admit?: (query: { token?: string; items: number }) => boolean | Promise<boolean>;
@@ -75,11 +80,15 @@ export interface AnswerOptions {
   signal?: AbortSignal;
 }
 
+/** Where a client keeps filters between visits. A store that fails or forgets only causes a download. */
 export interface FilterCache {
+  /** Resolves with what `set` was given, or with undefined. */
   get(key: string): Promise<Uint8Array | undefined>;
+  /** Keys hold only letters, digits and hyphens. */
   set(key: string, value: Uint8Array): Promise<void>;
 }
 
+/** The options of `connect`. */
 export interface ConnectOptions {
   /** Handed to the server's `authorize`. A function is called for each exchange. */
   token?: string | (() => string | Promise<string>);
@@ -111,11 +120,13 @@ export interface RecordConnectOptions extends Omit<ConnectOptions, 'normalize'> 
   normalize: Kinds;
 }
 
+/** The options of one query. */
 export interface IntersectOptions extends RunOptions {
   /** Fills the query with dummies up to this size, which hides the true one. */
   padTo?: number;
 }
 
+/** A connection to one sender, which `connect` gives. */
 export interface Client {
   /** The sender's set, as of the latest exchange. */
   readonly info: {
@@ -126,8 +137,16 @@ export interface Client {
     labeled: boolean;
     reveal?: 'count';
   };
-  /** May be called any number of times, concurrently too. */
+  /**
+   * May be called any number of times, concurrently too.
+   *
+   * @example
+   * const { matches } = await client.intersect(['ada@example.com'], { padTo: 100 });
+   * @throws {PsiError} `INVALID_INPUT` for a bad item. `QUOTA`, or a busy server's `LIMIT`, with `retryAfter`. `LIMIT` for too
+   * large a query or download. `UNAUTHORIZED`, `VERIFICATION`, `MISMATCH`, `PROTOCOL`, `CONNECTION`, `TIMEOUT` or `ABORTED`.
+   */
   intersect(items: Source<Key>, options?: IntersectOptions): Promise<{ matches: Match[]; stats: Stats }>;
+  /** Fails running queries with `CONNECTION`, and closes the connection. */
   close(): Promise<void>;
 }
 
@@ -140,5 +159,6 @@ export interface RecordClient {
     records: Source<R>,
     options?: IntersectOptions,
   ): Promise<{ matches: RecordMatch<R>[]; stats: Stats }>;
+  /** Fails running queries with `CONNECTION`, and closes the connection. */
   close(): Promise<void>;
 }

@@ -9,6 +9,7 @@ import { acceptSecured, SOCKET_OPTIONS } from './socket-channel.ts';
 
 export type { Listener };
 
+/** The options of `listen`. */
 export interface ListenOptions {
   /** The default, 0, takes a free one. */
   port?: number;

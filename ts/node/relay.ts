@@ -24,12 +24,14 @@ import { SOCKET_OPTIONS } from './socket-channel.ts';
 
 const AS_IN_SERVE = ['port', 'host', 'server', 'path', 'tls', 'origins', 'trustProxy'] as const;
 
+/** The options of `relay`. */
 export interface RelayOptions extends Pick<ServeOptions, (typeof AS_IN_SERVE)[number]> {
   /** Also serves, at `path`, the page on which two people compare files. */
   page?: boolean;
   limits?: RelayLimits;
 }
 
+/** A running relay. */
 export interface Relay {
   /** For `invite`. */
   readonly url: string;

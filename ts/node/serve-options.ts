@@ -12,6 +12,7 @@ import { type Checks, checkOptions, is, PsiError } from '../runtime/index.ts';
 import { HOST, type Tls } from './http-server.ts';
 import type { Origins } from './origins.ts';
 
+/** The options of `serve`. */
 export interface ServeOptions extends GateOptions<IncomingMessage> {
   /** The default is 8080, and 0 takes a free one. */
   port?: number;

@@ -13,6 +13,7 @@ import {
 } from './http-server.ts';
 import { checkServeOptions, type ServeOptions } from './serve-options.ts';
 
+/** A running server, which `serve` gives. */
 export interface LookupServer {
   readonly url: string;
   /** With the option `http`: the same address, for `connect` over HTTP. */

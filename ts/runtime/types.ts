@@ -4,6 +4,7 @@ export type Item = string | Uint8Array;
 /** A list is a compound key, such as surname and birth date. */
 export type Key = Item | readonly Item[];
 
+/** A list, a generator or a stream. It is read once. */
 export type Source<T> = Iterable<T> | AsyncIterable<T>;
 
 /** How different spellings of one key are made alike before they are compared. */
@@ -31,14 +32,17 @@ export type Normalize = Normalizer | readonly Normalizer[];
  */
 export type Kinds = Record<string, Normalize>;
 
+/** How far a run has got. The names of phases are for display, and may change. */
 export interface Progress {
   phase: string;
   done: number;
   total?: number;
 }
 
+/** The options that every run takes. */
 export interface RunOptions {
   signal?: AbortSignal;
+  /** Called as the run advances. If it throws, the run fails. */
   onProgress?: (progress: Progress) => void;
   /** Called for each input that gives no key. With `kind`, a record lost a key of that kind, but has others. */
   onSkip?: (skip: { index: number; reason: string; kind?: string }) => void;
@@ -66,6 +70,7 @@ export interface RecordMatch<R> {
   label?: Item;
 }
 
+/** What a run cost. `skipped` counts the inputs that gave no key. */
 export interface Stats {
   method: string;
   /** What a pairing's method holds against. A lookup has none. */
@@ -78,8 +83,10 @@ export interface Stats {
 
 /** Ordered, reliable messages. Bring your own to run over any transport. */
 export interface Channel {
+  /** Resolves when the channel is ready for more. */
   send(message: Uint8Array): Promise<void>;
   /** Rejects once the channel is closed and drained. */
   receive(): Promise<Uint8Array>;
+  /** Also tells the other end, whose `receive` then rejects. */
   close(): void;
 }

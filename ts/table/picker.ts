@@ -16,6 +16,7 @@ const TOTAL = /^(?:(?:grand )?totals?|sum|summe|gesamt):?$/i;
 
 export type TableKey = string | string[];
 
+/** A row that gave no key, and why. */
 export interface RowSkip {
   /** As a spreadsheet numbers it. */
   row: number;

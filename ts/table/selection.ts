@@ -39,6 +39,7 @@ const SELECT_OPTIONS: Checks = {
   onSkip: is.function,
 };
 
+/** The options of `selectKeys`. */
 export interface SelectOptions {
   /** The key's columns, by name or by number from 1. May be left out where there is no choice. */
   columns?: readonly Column[];
@@ -60,11 +61,13 @@ export interface SelectOptions {
   onSkip?: (skip: RowSkip) => void;
 }
 
+/** The options of `selectKeys` for records with several kinds of key. */
 export interface RecordSelectOptions extends Omit<SelectOptions, 'columns'> {
   /** The columns of each kind of key, as in `{ email: ['Email', 'Email 2'], person: [['Surname', 'Born']] }`. */
   match: MatchColumns;
 }
 
+/** The keys, labels and values that `selectKeys` has kept of a table. */
 export interface Selection<Input = TableKey> {
   /** Keys, or with `match` records. Can be iterated any number of times. */
   readonly keys: Iterable<Input>;

@@ -4,11 +4,13 @@ import type { Kinds, Normalize, Source } from '../runtime/index.ts';
 export type TableSource = string | Uint8Array | Blob | ReadableStream<Uint8Array> | Source<Uint8Array>;
 
 export const TABLE_FORMATS = ['list', 'csv', 'jsonl', 'xlsx', 'vcard'] as const;
+/** The kinds of file that `openTable` reads. */
 export type TableFormat = (typeof TABLE_FORMATS)[number];
 
 /** A column's name, or its position from 1. A position given as text yields to a column of that name. */
 export type Column = string | number;
 
+/** The options of `openTable`. Each overrules what it would detect. */
 export interface TableOptions {
   /** The file's name, for messages. Its extension helps to tell the format. */
   name?: string;
@@ -29,6 +31,7 @@ export interface TableOptions {
   signal?: AbortSignal;
 }
 
+/** One row of a table, with its place in the file. */
 export interface Row {
   /** Counts data rows from 0. */
   index: number;
@@ -39,6 +42,7 @@ export interface Row {
   numbers?: Record<number, string>;
 }
 
+/** An open file, which `openTable` gives. */
 export interface Table {
   readonly name: string;
   readonly format: TableFormat;

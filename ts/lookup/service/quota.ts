@@ -4,6 +4,7 @@ export interface Quota {
   seconds: number;
 }
 
+/** Where quotas are counted, so that replicas and restarts can share them. */
 export interface QuotaStore {
   /**
    * Spends `items` of the quota of `id`, all or none, atomically. A store that lets a query pass

@@ -38,7 +38,17 @@ async function* receiver(session: Session): Role<Outcome<{ count: number }>> {
   return known({ count });
 }
 
-/** The receiver learns how many keys the sides share, but not which. With `mutual`, so does the sender. */
+/**
+ * The receiver learns how many keys the sides share, but not which. With `mutual`, so does the sender.
+ *
+ * @example
+ * // One side:
+ * await cardinality.send(channel, customers);
+ * // The other:
+ * const { count } = await cardinality.receive(channel, visitors);
+ * @throws {PsiError} `INVALID_INPUT` for a bad key, value or option. `MISMATCH` if the sides disagree, or one demands
+ * `security: 'malicious'`. `LIMIT` for too large a set. `PROTOCOL`, `CONNECTION`, `TIMEOUT` or `ABORTED`.
+ */
 export const cardinality: Operation<PairOptions, { count?: number }, PairOptions, { count: number }> =
   /* @__PURE__ */ defineOperation(
     { name: 'cardinality', methods: { ...CHARACTERISTIC_METHODS, opprf }, allowsMutual: true },

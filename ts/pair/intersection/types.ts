@@ -33,6 +33,7 @@ export interface Intersection {
     entries: Source<Key | { item: Key; label: Item }>,
     options?: PairOptions & LabelOptions,
   ): Promise<{ matches?: Match[]; stats: Stats }>;
+  /** The same for records, whose kinds of key `normalize` names. */
   send<R extends object>(
     channel: Channel,
     entries: Source<R | { item: R; label: Item }>,
@@ -54,6 +55,7 @@ export interface Intersection {
     keys: Source<Key>,
     options?: PairOptions,
   ): Promise<{ matches: Match[]; labelColumns?: string[]; stats: Stats }>;
+  /** The same for records, whose kinds of key `normalize` names. */
   receive<R extends object>(
     channel: Channel,
     records: Source<R>,

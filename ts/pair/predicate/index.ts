@@ -81,5 +81,15 @@ function definePredicate(): Operation<PredicateOptions, object, PredicateOptions
   );
 }
 
-/** The receiver learns which of its keys both sides hold with values that satisfy `where`. The sender learns nothing. */
+/**
+ * The receiver learns which of its keys both sides hold with values that satisfy `where`. The sender learns nothing.
+ *
+ * @example
+ * // One side:
+ * await predicate.send(channel, customers, { values: { spend } });
+ * // The other:
+ * const { matches } = await predicate.receive(channel, visitors, { where: { spend: { gt: 100 } } });
+ * @throws {PsiError} `INVALID_INPUT` for a bad key, value or option. `MISMATCH` if the sides disagree, or one demands
+ * `security: 'malicious'`. `LIMIT` for too large a set. `PROTOCOL`, `CONNECTION`, `TIMEOUT` or `ABORTED`.
+ */
 export const predicate = /* @__PURE__ */ definePredicate();

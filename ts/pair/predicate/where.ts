@@ -3,6 +3,7 @@ import { OPERATORS, type Operator } from '../../blocks/compare/digits.ts';
 import { type Check, checkOptions, PsiError } from '../../runtime/index.ts';
 import { type Bound, type Decimal, parseBound } from './bound.ts';
 
+/** What one column must satisfy, such as `{ gte: 18, lt: 65 }`. */
 export type Bounds = { gt?: Bound; gte?: Bound; lt?: Bound; lte?: Bound; eq?: Bound };
 
 /** Every column of an object must hold. In a list, any one object must. */

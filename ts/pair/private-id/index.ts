@@ -28,6 +28,7 @@ const Universe = message.raw('private-id.universe');
 
 const HEX_BATCH = 1 << 12;
 
+/** What each side of `privateId` gets. */
 export interface PrivateIdResult {
   /** By input position: 32 hex digits, or null for a key that the normalizer skipped. */
   ids: (string | null)[];
@@ -104,7 +105,17 @@ async function* receiver(session: Session): Role<Outcome<PrivateIdResult>> {
   return () => resultOf(session, own, sorted);
 }
 
-/** Both sides get a fresh random identifier for each of their keys, equal for equal keys, and a list of all. */
+/**
+ * Both sides get a fresh random identifier for each of their keys, equal for equal keys, and a list of all.
+ *
+ * @example
+ * // One side:
+ * const theirs = await privateId.send(channel, customers);
+ * // The other:
+ * const ours = await privateId.receive(channel, visitors);
+ * @throws {PsiError} `INVALID_INPUT` for a bad key, value or option. `MISMATCH` if the sides disagree, or one demands
+ * `security: 'malicious'`. `LIMIT` for too large a set. `PROTOCOL`, `CONNECTION`, `TIMEOUT` or `ABORTED`.
+ */
 export const privateId: Operation<PairOptions, PrivateIdResult, PairOptions, PrivateIdResult> =
   /* @__PURE__ */ defineOperation(
     { name: 'privateId', methods: CHARACTERISTIC_METHODS },

@@ -15,6 +15,7 @@ import type {
 import type { Role } from '../../wire/index.ts';
 import type { Outcome } from './outcome.ts';
 
+/** The options that every pairing takes. */
 export interface PairOptions extends RunOptions {
   /**
    * The least that this side accepts; default 'semi-honest'. With 'malicious', every weaker method,
@@ -66,6 +67,7 @@ export interface PairTerms extends ReleaseTerms {
   mutual: boolean;
 }
 
+/** The options of a side that has numbers beside its keys. */
 export interface ValueOptions {
   /** Columns of integers, by input position. */
   values: Record<string, Int32Array | BigInt64Array | (number | bigint)[]>;

@@ -47,6 +47,7 @@ export type { SharesResult };
 // Fresh masks make each side's shares uniform, even where few switches, or none, lie on a row's path.
 const Masks = message.raw('shares.masks');
 
+/** The options that both sides of `shares` take. */
 export interface SharesOptions extends PairOptions {
   /** Shares the common keys too. Both sides must set it. */
   items?: boolean;
@@ -126,7 +127,17 @@ function agree(fromSender: unknown, receiverWantsItems: unknown, { senderSize }:
   return layout;
 }
 
-/** Both sides get shares of the sender's values for each common key, in an order that neither knows. */
+/**
+ * Both sides get shares of the sender's values for each common key, in an order that neither knows.
+ *
+ * @example
+ * // One side:
+ * const theirs = await shares.send(channel, customers, { values: { spend } });
+ * // The other:
+ * const ours = await shares.receive(channel, visitors);
+ * @throws {PsiError} `INVALID_INPUT` for a bad key, value or option. `MISMATCH` if the sides disagree, or one demands
+ * `security: 'malicious'`. `LIMIT` for too large a set. `PROTOCOL`, `CONNECTION`, `TIMEOUT` or `ABORTED`.
+ */
 export const shares: Operation<SenderOptions, SharesResult, SharesOptions, SharesResult> =
   /* @__PURE__ */ defineOperation<
     SenderOptions,

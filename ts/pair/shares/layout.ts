@@ -12,6 +12,7 @@ export interface Layout {
   readonly keyBytes: number;
 }
 
+/** What each side of `shares` gets. */
 export interface SharesResult {
   count: number;
   /** A word for each common key. The two sides' words add up to its value, modulo 2^64. */

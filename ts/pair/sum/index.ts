@@ -46,6 +46,7 @@ import {
 const PadTotals = message.raw('sum.pad-totals');
 const Sums = message.raw('sum.sums');
 
+/** The count of common keys, and the total of each column over them. */
 export interface SumResult {
   count: number;
   /** In each column's smallest unit. */
@@ -129,7 +130,17 @@ function agree(fromSender: unknown): ColumnFormat[] {
   );
 }
 
-/** The receiver learns how many keys the sides share, and the totals of the sender's values over them. */
+/**
+ * The receiver learns how many keys the sides share, and the totals of the sender's values over them.
+ *
+ * @example
+ * // One side:
+ * await sum.send(channel, customers, { values: { spend } });
+ * // The other:
+ * const { count, sums } = await sum.receive(channel, visitors);
+ * @throws {PsiError} `INVALID_INPUT` for a bad key, value or option. `MISMATCH` if the sides disagree, or one demands
+ * `security: 'malicious'`. `LIMIT` for too large a set. `PROTOCOL`, `CONNECTION`, `TIMEOUT` or `ABORTED`.
+ */
 export const sum: Operation<
   PairOptions & ValueOptions,
   Partial<SumResult>,

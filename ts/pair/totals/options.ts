@@ -5,6 +5,7 @@ import { MAX_KEYS } from '../opprf/index.ts';
 import { type Bound, parseBound, scaleBound } from '../predicate/bound.ts';
 import { checkValues, type PairOptions, VALUE_OPTIONS, type ValueOptions } from '../session/index.ts';
 
+/** The options of `totals.receive`. */
 export interface TotalsReceiveOptions extends PairOptions {
   /**
    * Pads this side's set to exactly this many records, so that the peer does not learn its size. More is LIMIT.

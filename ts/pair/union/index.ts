@@ -148,5 +148,13 @@ function defineUnion(): Operation<PairOptions, { missing?: Key[] }, PairOptions,
 /**
  * The receiver learns the sender's keys that it lacks, in random order, but not which of its own are shared.
  * With `mutual`, the sender learns the same of the receiver's.
+ *
+ * @example
+ * // One side:
+ * await union.send(channel, theirBlockList);
+ * // The other:
+ * const { missing } = await union.receive(channel, ourBlockList);
+ * @throws {PsiError} `INVALID_INPUT` for a bad key, value or option. `MISMATCH` if the sides disagree, or one demands
+ * `security: 'malicious'`. `LIMIT` for too large a set. `PROTOCOL`, `CONNECTION`, `TIMEOUT` or `ABORTED`.
  */
 export const union = /* @__PURE__ */ defineUnion();

@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { chmodSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
@@ -78,6 +78,19 @@ describe('veilset pair totals', () => {
   ])('refuses %j before it listens', async (flags, advice) => {
     const { status, stderr } = await veilset(sending(folder(FILES), ...BY_EMAIL, ...flags));
     expect([status, stderr]).toEqual([2, expect.stringContaining(advice)]);
+  });
+
+  test('with noise, one row cannot change how the values of the others are read', async () => {
+    const rows = 'Email,Spend\nada@example.com,2.000\ngrace@example.com,3.000\n';
+    const at = folder({ ...FILES, 'sales.csv': rows, 'more.csv': `${rows}alan@example.com,"5,00"\n` });
+    // So large an ε leaves no noise.
+    const flags = [...BY_EMAIL, '--value', 'Spend', ...noise('1e12'), '--clamp', 'Spend=0..9000'];
+    const { status, stderr } = await veilset(sending(at, ...flags));
+    expect([status, stderr]).toEqual([2, expect.stringContaining('Set --decimal-mark')]);
+    for (const file of [[at('sales.csv'), '--decimal-mark', ','], [at('more.csv')]]) {
+      const { receiver } = await pairUp('totals', [...file, ...flags], [at('seen.csv'), ...BY_EMAIL]);
+      expect(receiver.stdout).toContain('\n2,0,5000,0\n');
+    }
   });
 });
 
@@ -206,6 +219,13 @@ describe('the ledger', () => {
       expect(readFileSync(at('ledger'), 'utf8')).toBe(line);
     },
   );
+
+  test('is not kept in a pipe or a device', async () => {
+    const at = folder(FILES);
+    execFileSync('mkfifo', [at('ledger')]);
+    expect((await veilset(spending(at, '1', '9'))).stderr).toContain('is no regular file');
+    expect(statSync(at('ledger')).isFIFO()).toBe(true);
+  });
 
   test('is not replaced by the result', async () => {
     const at = folder(FILES);

@@ -1,8 +1,10 @@
 import { describe, expect, test, vi } from 'vitest';
+import { drawChosen } from '../../ts/blocks/random-ot/chosen.ts';
 import { readWide } from '../../ts/blocks/wide-integers.ts';
 import { totals } from '../../ts/pair/index.ts';
 import { firstLevel, oprfValueBytes } from '../../ts/pair/opprf/layout.ts';
 import { receiveWeights, sendWeights } from '../../ts/pair/opprf/weights.ts';
+import { sampleNoise } from '../../ts/pair/totals/noise.ts';
 import { concatBytes } from '../../ts/runtime/index.ts';
 import { Run } from '../../ts/runtime/run.ts';
 import { channelPair } from '../../ts/wire/index.ts';
@@ -13,7 +15,9 @@ import { MESSAGE_NAMES } from '../support/message-names.ts';
 import { contains, messagesOf, recording, shapeOf } from '../support/roles.ts';
 import { KINDS, names, run } from './support.ts';
 
+vi.mock('../../ts/blocks/random-ot/chosen.ts', { spy: true });
 vi.mock('../../ts/pair/opprf/weights.ts', { spy: true });
+vi.mock('../../ts/pair/totals/noise.ts', { spy: true });
 
 const shapes = ({ frames }) => frames.map(shapeOf);
 const sent = (frames, name: string) =>
@@ -135,6 +139,33 @@ describe("the sender's last message", () => {
       expect(seen.opened.filter((word) => plain.includes(word))).toEqual([]);
     }
   });
+
+  test.each([
+    [9, false],
+    [10, true],
+  ])("with %i of 10 matches, opens under the receiver's pad: %s", async (common, opens) => {
+    const actual = await vi.importActual('../../ts/blocks/random-ot/chosen.ts');
+    let pad = [];
+    vi.mocked(drawChosen).mockImplementation(async function* (...args) {
+      const drawn = yield* actual.drawChosen(...args);
+      pad = readWide(drawn);
+      return drawn;
+    });
+    const { shares, opened } = await opening({ minCount: 10 }, common);
+    vi.mocked(drawChosen).mockReset();
+    expect(pad).toHaveLength(2);
+    expect((opened[1] ^ pad[1]) === BigInt.asUintN(96, shares[0][1])).toBe(opens);
+  });
+});
+
+test('with three kinds, each figure gets a sample of its own, at four times the scale', async () => {
+  vi.mocked(sampleNoise).mockClear().mockReturnValueOnce(-7n).mockReturnValueOnce(100n);
+  const records = names(3).map((email) => ({ email }));
+  const terms = { values: spend(3), noise: { epsilon: 0.5, clamp: { spend: [-1, 9] } }, announcedSize: 3 };
+  const { receiver } = await run(records, records, terms, { normalize: KINDS });
+  const scales = vi.mocked(sampleNoise).mock.calls.map(([scale]) => scale.numerator / scale.denominator);
+  expect(scales).toEqual([16n, 160n]);
+  expect([receiver.count, receiver.sums.spend]).toEqual([3 - 7, 27n + 100n]);
 });
 
 test('a false match has a chance of at most 2^-40, at every size', () => {

@@ -35,6 +35,7 @@ const SELECT_OPTIONS: Checks = {
   missing: is.listOf(is.string),
   decimals: is.integer(0, 18),
   decimalMark: is.oneOf('.', ','),
+  assumePoint: is.boolean,
   blankValues: is.oneOf('skip', 'zero'),
   onSkip: is.function,
 };
@@ -55,6 +56,11 @@ export interface SelectOptions {
   decimals?: number;
   /** Needed only where no number of a column shows what its point or comma means. */
   decimalMark?: DecimalMark;
+  /**
+   * Whether 1.234 has a decimal point where nothing shows otherwise (the default), or is refused. Set it to false
+   * for noisy totals: one more row, such as 5,50, would make every such number a thousand times as large.
+   */
+  assumePoint?: boolean;
   /** Whether a blank value skips its row (the default) or counts as 0. */
   blankValues?: 'skip' | 'zero';
   /** A row that gives no key. The normalizer may later skip more. */
@@ -112,6 +118,7 @@ export async function selectKeys(
     values = [],
     decimals = 0,
     decimalMark,
+    assumePoint = true,
     blankValues = 'skip',
   } = checkOptions(options, SELECT_OPTIONS);
   if (options.match && options.columns?.length) {
@@ -123,7 +130,7 @@ export async function selectKeys(
   const labelColumns = labels.map((name) => findColumn(table, name));
   const readers = values.map((name) => ({
     at: findColumn(table, name),
-    column: new ValueColumn(table, String(name), decimals, decimalMark),
+    column: new ValueColumn(table, String(name), decimals, decimalMark, assumePoint),
   }));
   const hasValue = (cell: string): boolean => isFilled(cell) && !picker.missing.has(cell);
   const refuse = ({ cells }: Row): string | undefined =>

@@ -10,6 +10,7 @@ export class ValueColumn {
   readonly name: string;
   readonly decimals: number;
   private readonly table: Table;
+  private readonly assumePoint: boolean;
   private values = new BigInt64Array(1024);
   private count = 0;
   private mark: DecimalMark | undefined;
@@ -17,11 +18,18 @@ export class ValueColumn {
   /** Numbers such as 1,234, which wait for another row to show what the mark means. */
   private readonly undecided: { position: number; row: number; text: string }[] = [];
 
-  constructor(table: Table, name: string, decimals: number, mark: DecimalMark | undefined) {
+  constructor(
+    table: Table,
+    name: string,
+    decimals: number,
+    mark: DecimalMark | undefined,
+    assumePoint: boolean,
+  ) {
     this.table = table;
     this.name = name;
     this.decimals = decimals;
     this.mark = mark;
+    this.assumePoint = assumePoint;
   }
 
   add(cell: string, row: number): void {
@@ -40,7 +48,7 @@ export class ValueColumn {
   finish(): BigInt64Array {
     for (const { position, row, text } of this.undecided) {
       // Points that group thousands come with decimal commas, and so with semicolons between cells.
-      const isPoint = text.includes('.') && !this.table.separator?.startsWith(';');
+      const isPoint = this.assumePoint && text.includes('.') && !this.table.separator?.startsWith(';');
       const mark = this.mark ?? (isPoint ? '.' : undefined);
       if (!mark) {
         throw this.fault(

@@ -189,13 +189,24 @@ export const pair: CommandSpec<Flags> = {
     const needsRows = !flags.json && (getsMatches || name === 'private-id');
     // A blank adds nothing to a sum, but is not 0 to a comparison.
     const blankValues = name === 'predicate' || (flags.repeats ?? 'sum') !== 'sum' ? 'skip' : 'zero';
+    // The noise covers what one record adds, and not a change in how the others are read.
+    const assumePoint = flags.epsilon === undefined;
     // A ledger may yet refuse the run, and nobody is to be invited to that.
     const whenNearlyRead = flags.ledger === undefined ? announce : undefined;
     const file = await readOwnFile(
       path,
       flags,
       columns,
-      { needsRows, whenNearlyRead, labels: flags.label, values, decimals, decimalMark, blankValues },
+      {
+        needsRows,
+        whenNearlyRead,
+        labels: flags.label,
+        values,
+        decimals,
+        decimalMark,
+        assumePoint,
+        blankValues,
+      },
       context,
     );
     const { zeroed } = file.selection;

@@ -8,7 +8,7 @@ import { fileError, fileStamp, removeDeadDrafts, replaceFile } from '../../node/
 import { lockFile } from '../../node/file-lock.ts';
 import type { PairTerms } from '../../pair/index.ts';
 import { parseBound, scaleBound } from '../../pair/predicate/bound.ts';
-import { PsiError, utf8 } from '../../runtime/index.ts';
+import { ignore, PsiError, utf8 } from '../../runtime/index.ts';
 import type { Context } from '../context.ts';
 import { usage } from '../errors.ts';
 import { jsonLine } from '../json.ts';
@@ -102,6 +102,9 @@ export async function openLedger(
   { reporter }: Context,
 ): Promise<Recorder> {
   if (path === undefined) return (work) => work(async () => {});
+  // A device keeps no debit, and a write would put a file in its place.
+  if ((await stat(path).catch(ignore))?.isFile() === false)
+    throw usage(`${path} is no regular file, so it cannot keep a ledger. Name a file.`);
   await appendFile(path, '', { mode: 0o600 }).catch((error) =>
     Promise.reject(fileError(error, 'write', path)),
   );

@@ -1,7 +1,9 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { dial } from '../../ts/index.ts';
-import { relay } from '../../ts/node/index.ts';
+import { listen, relay } from '../../ts/node/index.ts';
 import { intersection } from '../../ts/pair/index.ts';
+import { deferred } from '../../ts/runtime/index.ts';
+import { Run } from '../../ts/runtime/run.ts';
 import { owned } from '../node/support.ts';
 import { folder, pairUp, start, veilset } from './harness.ts';
 
@@ -56,6 +58,26 @@ test.each([
   const { stdout } = await receiver.done;
   expect(stdout.replace('Mail,Phone,City,', '')).toMatch(expected);
   expect(stdout).not.toContain('\x1b');
+});
+
+test.each(['listens', 'connects'])('a receiver that %s hangs up before it looks for matches', async (way) => {
+  const hungUp = deferred();
+  const { invoke } = Run.prototype;
+  const spy = vi.spyOn(Run.prototype, 'invoke').mockImplementation(async function (kernel, ...rest) {
+    if (kernel.name === 'prty_merge_tags') await hungUp.promise;
+    return invoke.call(this, kernel, ...rest);
+  });
+  onTestFinished(() => spy.mockRestore());
+
+  const listener = way === 'connects' && (await owned(listen({ port: 0 })));
+  const meeting = listener ? ['--connect', listener.url] : ['--listen', '0'];
+  const receiver = start(['pair', 'intersection', folder(FILES)('list.txt'), '--as', 'receiver', ...meeting]);
+  const channel = await owned(listener ? listener.accept() : dial(await receiver.url));
+  await intersection.send(channel, [{ item: 'ada@example.com', label: 'gold' }], { normalize: 'text' });
+  await expect(channel.receive()).rejects.toMatchObject({ code: 'CONNECTION' });
+  hungUp.resolve();
+  expect((await receiver.done).stdout).toBe('ada@example.com,gold\n');
+  expect(spy.mock.calls.map(([{ name }]) => name)).toContain('prty_merge_tags');
 });
 
 test('the summary of a weaker run says so, and how to ask for more', async () => {

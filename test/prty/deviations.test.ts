@@ -9,7 +9,7 @@ import { TreeSums, Witnesses } from '../../ts/blocks/prty/trees.ts';
 import { intersection } from '../../ts/pair/index.ts';
 import { Gaps, Labels, Tags } from '../../ts/pair/intersection/join/tags.ts';
 import { Evaluated, PublicKey } from '../../ts/pair/intersection/voprf.ts';
-import { Opening } from '../../ts/pair/session/greeting.ts';
+import { Hello, Opening } from '../../ts/pair/session/greeting.ts';
 import { Ready } from '../../ts/pair/session/handshake.ts';
 import { concatBytes } from '../../ts/runtime/index.ts';
 import { Run } from '../../ts/runtime/run.ts';
@@ -164,6 +164,12 @@ describe('a sender in prty', () => {
     fixDelta(new Uint8Array(128));
     expect((await play({})).received.matches).toEqual([{ index: 1, item: '0' }]);
   });
+});
+
+it.each(['sender', 'receiver'])('the seed depends on the greeting that the %s sent', async (side) => {
+  const lie = (channel) => claiming(channel, Hello, { bandwidth: 99 });
+  expect((await play({ method: 'voprf' })).received.matches).toHaveLength(1);
+  expect((await play({ method: 'voprf', [side]: lie })).received.matches).toEqual([]);
 });
 
 describe('a sender in voprf', () => {

@@ -26,6 +26,9 @@ const MAX_BACKLOG = 1024;
 /** How long an error report may take to leave, or the peer's to arrive after a failed send. */
 const FAREWELL_MS = 1000;
 
+/** The channels that carry one pairing and nothing after it, so that it may close them once its exchange ends. */
+export const singleUseChannels = /* @__PURE__ */ new WeakSet<Channel>();
+
 interface LinkOptions {
   /** Whether the peer may open streams. Only one side of a link may. */
   accepts?: boolean;

@@ -3,6 +3,7 @@ import { type Command, Option } from 'commander';
 import { dial, invite } from '../../index.ts';
 import { type Listener, listen } from '../../node/listen.ts';
 import { abortable, type Channel, handled, loadSodium } from '../../runtime/index.ts';
+import { singleUseChannels } from '../../wire/index.ts';
 import type { Context } from '../context.ts';
 import { usage } from '../errors.ts';
 import { port } from '../flags.ts';
@@ -43,6 +44,11 @@ export interface Meeting {
   meet(): Promise<Channel>;
 }
 
+function forOneRun(channel: Channel): Channel {
+  singleUseChannels.add(channel);
+  return channel;
+}
+
 export async function planMeeting(flags: MeetingFlags, context: Context): Promise<Meeting> {
   const { reporter, signal } = context;
   const { listen: port, host, relay } = flags;
@@ -55,7 +61,7 @@ export async function planMeeting(flags: MeetingFlags, context: Context): Promis
     }
     if (!/#./.test(url))
       throw usage('The invitation lacks its secret. Give the whole URL, with the part after #, in quotes.');
-    return { meet: () => dial(url, { signal }) };
+    return { meet: () => dial(url, { signal }).then(forOneRun) };
   }
   reporter.holdForUrl();
   async function open(): Promise<Listener> {
@@ -75,7 +81,7 @@ export async function planMeeting(flags: MeetingFlags, context: Context): Promis
       reporter.progress({ phase: 'waiting for the other side', done: 0 });
       // The handshake needs it, and would otherwise keep the peer waiting.
       handled(loadSodium());
-      return abortable(listener.accept(), signal).finally(close);
+      return abortable(listener.accept(), signal).then(forOneRun).finally(close);
     },
   };
 }

@@ -17,7 +17,7 @@ import {
   type Stats,
   withRun,
 } from '../../runtime/index.ts';
-import { drive, Link, type Stream } from '../../wire/index.ts';
+import { drive, Link, type Stream, singleUseChannels } from '../../wire/index.ts';
 import { greet, type Party } from './greeting.ts';
 import { settle } from './handshake.ts';
 import { MAX_KEYS, readKeySet } from './key-set.ts';
@@ -115,6 +115,8 @@ function defineCall<Options extends PairOptions, Input, Result, Agreed>(
         const outcome = await drive(link.main, side.role(session, input), run);
         await link.main.end();
         ended = true;
+        // Building the result takes longer the more has matched, which a later close would show to the peer.
+        if (singleUseChannels.has(channel)) channel.close();
         const result = await outcome();
         const { method, security } = session;
         const { bytesSent, bytesReceived } = link;

@@ -75,6 +75,39 @@ test('outputs of another key or normalizer are never used, also when the set is 
   expect([...cache.entries.keys()].filter((name) => name.includes('outputs'))).toHaveLength(1);
 });
 
+test('after a new key, the calls of a padded query do not show whether its item was asked before', async () => {
+  const calls = [];
+  for (const item of ['a', 'b']) {
+    let sender = await senderOf(['a'], { key: fixedKey(1) });
+    const client = await httpClient(
+      handler(() => sender),
+      { remember: true },
+    );
+    await client.intersect(['a']);
+    sender = await senderOf(['a', 'b'], { key: fixedKey(2) });
+    expect((await client.intersect([item], { padTo: 4 })).matches).toHaveLength(1);
+    calls.push(client.log.map(({ method, init }) => [method, init.body?.length]));
+  }
+  expect(calls[1]).toEqual(calls[0]);
+});
+
+test('nor does a key that changes for one call show whether a padded query has any new item', async () => {
+  const [usual, other] = await Promise.all([1, 2].map((key) => senderOf(['a'], { key: fixedKey(key) })));
+  const calls = [];
+  for (const last of ['c', 'd']) {
+    const next = [];
+    const client = await httpClient(
+      handler(() => next.pop() ?? usual),
+      { remember: true },
+    );
+    await client.intersect(['a', 'b', 'c']);
+    next.push(other);
+    expect((await client.intersect(['a', 'b', last], { padTo: 2 })).matches).toHaveLength(1);
+    calls.push(client.log.map(({ method, init }) => [method, init.body?.length]));
+  }
+  expect(calls[1]).toEqual(calls[0]);
+});
+
 test('what a failed query has paid for is kept, and a damaged entry only costs a new evaluation', async () => {
   const [sender, cache] = [await senderOf(labelled(names(3))), mapCache()];
   await expect(visit(sender, names(5), { cache, maxDownloadBytes: 1 })).rejects.toMatchObject(

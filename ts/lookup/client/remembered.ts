@@ -58,6 +58,7 @@ export class RememberedOutputs {
   async recall(run: Run, described: Described, keys: QueryKeys): Promise<Recalled> {
     const oprf = oprfOf(described);
     await this.#turns.run(run.signal, () => this.#load(run, oprf));
+    const hadRows = this.#rows.size > 0;
     const hashes = run.secret(
       await hashPacked(run, domain(FORMAT), keys.batch(run, 0, keys.count), HASH_BYTES),
     );
@@ -72,6 +73,10 @@ export class RememberedOutputs {
     });
 
     const complete: Recalled['complete'] = async (answering, fresh, items) => {
+      // What follows a new key must not depend on which items were recalled, since padding hides that.
+      const isNewKey = oprfOf(answering) !== oprf;
+      this.#use(oprfOf(answering));
+      this.#unsaved ||= isNewKey;
       await forEachIndex(run, missing.length, (at) => {
         const output = fresh.subarray(at * OUTPUT_BYTES, (at + 1) * OUTPUT_BYTES);
         outputs.set(output, missing[at] * OUTPUT_BYTES);
@@ -79,7 +84,7 @@ export class RememberedOutputs {
         this.#keep(concatBytes([hashOf(missing[at]), Uint8Array.of(Number(this.#isProved)), output]));
         this.#unsaved = true;
       });
-      if (oprfOf(answering) !== oprf && missing.length < keys.count) return undefined;
+      if (isNewKey && (hadRows || missing.length < keys.count)) return undefined;
       // The dummies' ids are random, as their outputs would be.
       const ids = run.secret(randomBytes(items * ID_BYTES));
       await forEachIndex(run, keys.count, (key) => {

@@ -98,7 +98,7 @@ test('both learn their common rows, by e-mail or phone, and the secret is in no 
     /^\ufeffName;E-Mail;Handy;Row;Skipped as\nEve;ask her;;5;not an e-mail/,
   );
   const receipt = (await download(guest, /receipt/)).text;
-  expect(receipt).toMatch(/club\.csv.*skipped: 1.*2 of your 4 rows.*with malicious security/s);
+  expect(receipt).toMatch(/club\.csv.*skipped: 1.*Their entries: 3.*2 of your 4 rows.*with malicious security/s);
   expect(receipt).not.toContain('@example');
 
   expect(seen.join()).toContain(room);
@@ -157,7 +157,7 @@ test(
     await ask(host, /Only totals/);
     await host.getByLabel('Who gets the result').selectOption('Only me');
     for (const [least, result] of [
-      ['3', 'Too few people match for the totals to be shown'],
+      ['3', 'Fewer than 3 people match, so the totals stay hidden'],
       ['2', '2 people are on both lists'],
     ]) {
       if (least === '2') await press(host, 'Start another');

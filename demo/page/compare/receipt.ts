@@ -6,11 +6,12 @@ import { disclose } from './disclosure.ts';
 import type { Plan } from './plan.ts';
 
 /** The result in one sentence. Matches are rows of one's own list, and totals count people. */
-export function headlineOf({ matches, rows, totals }: Comparison): string {
+export function headlineOf({ matches, rows, totals, terms }: Comparison): string {
   if (matches)
     return `${count(matches.total)} of your ${plural(rows, 'row')} ${matches.total === 1 ? 'is' : 'are'} on their list too`;
   if (!totals) return 'Done. The other side has the result';
-  if (!totals.released) return 'Too few people match for the totals to be shown';
+  if (!totals.released)
+    return `Fewer than ${plural(terms.minCount ?? 1, 'person matches', 'people match')}, so the totals stay hidden`;
   if (totals.count === undefined) return 'Here are the totals. The other side hides the count';
   return `${totals.isNoisy ? 'About ' : ''}${plural(totals.count, 'person is', 'people are')} on both lists`;
 }
@@ -28,7 +29,7 @@ export interface Run {
 /** A record of one run, to be filed. It holds no row of either list. */
 export function receiptOf({ plan, preview, matching, relay, finished, result }: Run): File {
   const { you, they, caveat } = disclose(plan);
-  const { stats, rows, skippedRows, totals } = result;
+  const { stats, rows, skippedRows, totals, terms } = result;
   const bullets = (lines: readonly string[]): string[] => lines.map((line) => `  - ${line}`);
   const keys = matching.rules.flatMap((rule) =>
     chosenKeys(rule).map((key) => `${titleOf(rule.normalize)}: ${quoted(key)}`),
@@ -41,6 +42,7 @@ export function receiptOf({ plan, preview, matching, relay, finished, result }: 
     `Relay: ${relay}`,
     `Your file: ${preview.fileName}${preview.sheet ? `, sheet ${preview.sheet}` : ''}`,
     `Your rows: ${count(rows)}, of which skipped: ${count(skippedRows)}`,
+    `Their entries: ${count(plan.receives ? terms.senderSize : terms.receiverSize)}`,
     'Matched by:',
     ...bullets(keys),
     '',

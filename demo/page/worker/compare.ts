@@ -1,5 +1,6 @@
 // One side of a comparison: every call of veilset/pair that the comparing page makes.
 import type { Channel, Item, Key, Normalize, RunOptions } from 'veilset';
+import type { PairOptions, PairTerms } from 'veilset/pair';
 import { formatDecimal, inertCell } from 'veilset/table';
 import type { Matching, RowReport } from '../common/model.ts';
 import type { Plan } from '../compare/plan.ts';
@@ -17,6 +18,8 @@ export interface Totals {
 }
 
 export interface Comparison extends RowReport {
+  /** What the two sides told each other before any key was used. */
+  terms: PairTerms;
   /** Only for the side that learns them. */
   totals?: Totals;
 }
@@ -96,37 +99,43 @@ function* labelled({ selection }: OwnRows): Generator<{ item: Key; label: string
     yield { item: item as Key, label: toLabel(selection.labelsAt(position++)) };
 }
 
-export async function compare(
+type Outcome = Omit<Comparison, 'terms'>;
+
+async function runTotals(
+  channel: Channel,
+  { receives, given = [], minCount }: Plan,
+  own: OwnRows,
+  options: PairOptions,
+): Promise<Outcome> {
+  const { totals } = await import('veilset/pair');
+  const keys = own.selection.keys as Iterable<Key>;
+  if (!receives) {
+    const { values, decimals } = own.selection;
+    const sums = given.length > 0 ? { values, decimals } : {};
+    return own.report((await totals.send(channel, keys, { ...options, ...sums, minCount })).stats);
+  }
+  const result = await totals.receive(channel, keys, options);
+  const report = await own.report(result.stats);
+  if (!result.released) return { ...report, totals: { released: false, sums: [], isNoisy: false } };
+  const { count, decimals, noise } = result;
+  const sums = Object.entries(result.sums).map(([name, sum]) => {
+    const deviation = noise
+      ? ` ± ${formatDecimal(BigInt(Math.round(noise.deviation[name])), decimals[name] ?? 0)}`
+      : '';
+    return { name: inertCell(name), value: formatDecimal(sum, decimals[name] ?? 0) + deviation };
+  });
+  return { ...report, totals: { released: true, count, sums, isNoisy: noise !== undefined } };
+}
+
+async function runIntersection(
   channel: Channel,
   plan: Plan,
   own: OwnRows,
-  run: RunOptions,
-): Promise<Comparison> {
-  const { intersection, totals } = await import('veilset/pair');
-  const { question, receives, mutual, given = [], minCount } = plan;
-  // The library's overloads tell keys from records by types that only the visitor's choice settles.
+  options: PairOptions,
+): Promise<Outcome> {
+  const { intersection } = await import('veilset/pair');
+  const { question, receives, mutual, given } = plan;
   const keys = own.selection.keys as Iterable<Key>;
-  const options = { ...run, ...own.runOptions, normalize: own.normalize as Normalize };
-
-  if (question === 'totals') {
-    if (!receives) {
-      const { values, decimals } = own.selection;
-      const sums = given.length > 0 ? { values, decimals } : {};
-      return own.report((await totals.send(channel, keys, { ...options, ...sums, minCount })).stats);
-    }
-    const result = await totals.receive(channel, keys, options);
-    const report = await own.report(result.stats);
-    if (!result.released) return { ...report, totals: { released: false, sums: [], isNoisy: false } };
-    const { count, decimals, noise } = result;
-    const sums = Object.entries(result.sums).map(([name, sum]) => {
-      const deviation = noise
-        ? ` ± ${formatDecimal(BigInt(Math.round(noise.deviation[name])), decimals[name] ?? 0)}`
-        : '';
-      return { name: inertCell(name), value: formatDecimal(sum, decimals[name] ?? 0) + deviation };
-    });
-    return { ...report, totals: { released: true, count, sums, isNoisy: noise !== undefined } };
-  }
-
   const strict = { ...options, mutual, security: 'malicious' } as const;
   if (!receives) {
     const { stats, matches } = await (question === 'columns'
@@ -142,4 +151,23 @@ export async function compare(
     cellsOf: ({ label = '' }) => fromLabel(label, names.length),
   };
   return own.report(stats, found);
+}
+
+export async function compare(
+  channel: Channel,
+  plan: Plan,
+  own: OwnRows,
+  run: RunOptions,
+): Promise<Comparison> {
+  let terms!: PairTerms;
+  const outcome = await (plan.question === 'totals' ? runTotals : runIntersection)(channel, plan, own, {
+    ...run,
+    ...own.runOptions,
+    // The library's overloads tell keys from records by types that only the visitor's choice settles.
+    normalize: own.normalize as Normalize,
+    onTerms(agreed) {
+      terms = agreed;
+    },
+  });
+  return { ...outcome, terms };
 }

@@ -42,7 +42,7 @@ async function betweenTabs(
   common: number,
 ): Promise<{ ms: number; blockedMs: number }> {
   await Promise.all([host.load(PAGE_HEADERS), guest.load(PAGE_HEADERS)]);
-  const page = `/dist/pages/index.html?${new URLSearchParams({ relay, kind: JSON.stringify(PAGE_HEADERS) })}`;
+  const page = `/dist/pages/index.html?${new URLSearchParams({ relay })}`;
   await host.call('open', page, `${files}/ours.csv`);
   const link = new URL(await host.call<string>('makeLink'));
   await guest.call('open', page + link.hash, `${files}/theirs.csv`);
@@ -67,8 +67,8 @@ async function comparePages({ quick, report }: Context): Promise<void> {
   const relay = veilset('relay', '--port', '0');
   const relayUrl = await urlOf(relay);
   const tabs = [
-    await openTab('chromium', 'bench/cases/compare-page.js'),
-    await openTab('chromium', 'bench/cases/compare-page.js'),
+    await openTab('chromium', 'test/browser/page/compare-page.js'),
+    await openTab('chromium', 'test/browser/page/compare-page.js'),
   ];
   try {
     let blockedMs = 0;

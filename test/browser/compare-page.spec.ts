@@ -98,7 +98,9 @@ test('both learn their common rows, by e-mail or phone, and the secret is in no 
     /^\ufeffName;E-Mail;Handy;Row;Skipped as\nEve;ask her;;5;not an e-mail/,
   );
   const receipt = (await download(guest, /receipt/)).text;
-  expect(receipt).toMatch(/club\.csv.*skipped: 1.*Their entries: 3.*2 of your 4 rows.*with malicious security/s);
+  expect(receipt).toMatch(
+    /club\.csv.*skipped: 1.*Their entries: 3.*2 of your 4 rows.*with malicious security/s,
+  );
   expect(receipt).not.toContain('@example');
 
   expect(seen.join()).toContain(room);

@@ -2,7 +2,7 @@ import { defineConfig } from '@playwright/test';
 import { chromiumOptions } from './harness/engines.ts';
 
 // Playwright cannot drive a stock Firefox or WebKitGTK, so those run the specs that need no clicks.
-const inAnyEngine = /(lookup|pair|policy)\.spec\.ts/;
+const inAnyEngine = /(lookup|pair|policy|framed)\.spec\.ts/;
 
 export default defineConfig({
   testDir: '..',

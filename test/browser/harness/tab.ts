@@ -20,11 +20,14 @@ export interface Tab {
   close(): Promise<void>;
 }
 
-function headersFor({ searchParams }: URL): OutgoingHttpHeaders {
+function headersFor({ pathname, searchParams }: URL): OutgoingHttpHeaders {
   const { isolated, policy }: PageKind = JSON.parse(searchParams.get('kind') ?? '{}');
   return {
     ...(isolated && { 'cross-origin-opener-policy': 'same-origin' }),
-    ...(isolated && { 'cross-origin-embedder-policy': 'require-corp' }),
+    // An isolated page's frames and workers must ask for isolation too, as those of dist/pages do where we serve them.
+    ...((isolated || pathname.startsWith('/dist/pages/')) && {
+      'cross-origin-embedder-policy': 'require-corp',
+    }),
     ...(policy && { 'content-security-policy': policy }),
   };
 }

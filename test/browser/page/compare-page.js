@@ -9,7 +9,7 @@ const button = (text) =>
 function until(find) {
   return new Promise((resolve, reject) => {
     const look = () => {
-      const [found, alert] = [find(), page.querySelector('#app .alert')];
+      const [found, alert] = [find(), page.querySelector('p.alert:not([hidden])')];
       if (found || alert) observer.disconnect();
       if (found) resolve(found);
       else if (alert) reject(new Error(alert.textContent));

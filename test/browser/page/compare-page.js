@@ -21,7 +21,7 @@ function until(find) {
 }
 
 export async function open(address, fileUrl) {
-  const file = new File([await (await fetch(fileUrl)).blob()], 'list.csv');
+  const content = await (await fetch(fileUrl)).blob();
   const frame = Object.assign(document.createElement('iframe'), { src: address, width: 1280, height: 800 });
   await new Promise((resolve) => {
     frame.onload = resolve;
@@ -36,10 +36,10 @@ export async function open(address, fileUrl) {
     last = performance.now();
   }, 4);
   const chosen = new DataTransfer();
-  chosen.items.add(file);
+  chosen.items.add(new frame.contentWindow.File([content], 'list.csv'));
   picker.files = chosen.files;
   picker.dispatchEvent(new Event('change'));
-  await until(() => page.querySelector('.rule'));
+  await until(() => page.querySelector('.tick'));
 }
 
 export async function makeLink() {

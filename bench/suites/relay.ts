@@ -56,7 +56,7 @@ async function betweenTabs(
 
 async function comparePages({ quick, report }: Context): Promise<void> {
   const size = quick ? 2 ** 12 : 2 ** 20;
-  const folder = mkdtempSync(join(tmpdir(), 'veilset-bench-'));
+  const folder = mkdtempSync(join(tmpdir(), 'veilset-relay-bench-'));
   for (const [name, first] of [
     ['ours.csv', 0],
     ['theirs.csv', size / 2],
@@ -105,7 +105,7 @@ async function comparePages({ quick, report }: Context): Promise<void> {
 
 /** Bare sockets, since the relay reads nothing of what it forwards. Each room has an address of its own. */
 async function loadRelay({ quick, report }: Context): Promise<void> {
-  const [waiting, busy, seconds] = quick ? [20, 2, 1] : [1000, 20, 10];
+  const [waiting, busy, seconds] = quick ? [20, 2, 1] : [1000, 20, 5];
   const relay = veilset('relay', '--port', '0', '--trust-proxy', '127.0.0.1');
   const url = await urlOf(relay);
   const sockets: WebSocket[] = [];

@@ -212,3 +212,19 @@ test(
     await expect(cells(page)).toHaveText(['LOVELACE', '10/12/1815', "'=gold", 'Name with date']);
   },
 );
+
+test('a set that reveals only a count offers only that', THOROUGH, async ({ visit, veilset }) => {
+  const server = veilset(
+    'serve',
+    saved('fruit.txt', 'apple\npear\n'),
+    '--reveal',
+    'count',
+    '--page',
+    '--port',
+    '0',
+  );
+  const page = await visit(pageOf(await server.url));
+  await type(page, 'pear\npear\nfig');
+  await ask(page, /^How many are on the list/);
+  await expect(headline(page)).toHaveText('1 different entry of your 3 rows is on the list');
+});

@@ -1,5 +1,14 @@
 // One question to the server: every call of the library that the lookup page makes.
-import { connect, dial, type Key, type Match, type Normalize, type RunOptions, type Stats } from 'veilset';
+import {
+  connect,
+  countMatches,
+  dial,
+  type Key,
+  type Match,
+  type Normalize,
+  type RunOptions,
+  type Stats,
+} from 'veilset';
 import { formatDecimal, openTable, selectKeys } from 'veilset/table';
 import { count, duration, plural } from '../common/format.ts';
 import type { OnProgress, RowReport } from '../common/model.ts';
@@ -81,7 +90,7 @@ async function askList(
   meter: Meter,
   options: RunOptions,
 ): Promise<Reply> {
-  const { methods, prefixBits } = about.set!;
+  const { methods, countsOnly, prefixBits } = about.set!;
   // The library's overloads tell keys from records by types that only the served set settles.
   const normalize = own.normalize as Normalize;
   const given = own.selection.keys as Iterable<Key>;
@@ -94,6 +103,14 @@ async function askList(
   });
   meter.charge('connecting');
   try {
+    if (countsOnly) {
+      const { count: found, stats } = await countMatches(client, keys, options);
+      return {
+        stats,
+        headline: (rows) =>
+          `${plural(found, 'different entry', 'different entries')} of your ${plural(rows, 'row')} ${found === 1 ? 'is' : 'are'} on the list`,
+      };
+    }
     const { matches, stats } = await client.intersect(keys, options);
     return {
       stats,

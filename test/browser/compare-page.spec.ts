@@ -99,7 +99,7 @@ test('both learn their common rows, by e-mail or phone, and the secret is in no 
   );
   const receipt = (await download(guest, /receipt/)).text;
   expect(receipt).toMatch(
-    /club\.csv.*skipped: 1.*Their entries: 3.*2 of your 4 rows.*with malicious security/s,
+    /club\.csv.*skipped: 1.*Their entries: 4.*2 of your 4 rows.*with malicious security/s,
   );
   expect(receipt).not.toContain('@example');
 

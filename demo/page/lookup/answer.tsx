@@ -61,14 +61,11 @@ export function AnswerCards({ answer }: { answer: Answer }): VNode {
             <pre id="typed">{typed.join('\n')}</pre>
           </div>
           <div>
-            <h2>What the server saw</h2>
+            <h2>What was sent</h2>
             <pre id="seen">{sent}</pre>
           </div>
         </div>
-        <p class="hint">
-          This is the start of the longest message sent. Ask again: past a short header, its bytes are new
-          each time.
-        </p>
+        <p class="hint">This is a part of the longest message sent. Ask the same again, and it differs.</p>
       </section>
     </>
   );

@@ -69,8 +69,8 @@ export function QuestionChooser({
       <div class="choices">
         {set?.countsOnly
           ? choice('list', 'How many are on the list?', 'This server does not tell which.')
-          : choice('list', `Which are on the list${set?.labeled ? ', with their labels' : ''}?`)}
-        {showcase && choice('count', 'How many have ordered, but not who?')}
+          : choice('list', `Which are on the list${set?.labeled ? ', with labels' : ''}?`)}
+        {showcase && choice('count', 'Only how many have ordered?')}
         {showcase && choice('sum', 'How much did they spend in all?')}
         {showcase && choice('threshold', 'Who spent over my secret threshold?')}
       </div>

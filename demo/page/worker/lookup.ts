@@ -34,7 +34,7 @@ export interface Answer extends RowReport {
   /** Whether a filter from an earlier question spared the download. */
   reusedFilter: boolean;
   phases: Phase[];
-  /** The first keys, and the start of what was sent in their place, in hex. */
+  /** The first keys, and a part of what was sent in their place, in hex. */
   typed: string[];
   sent: string;
 }

@@ -11,7 +11,7 @@ const SAMPLE_BYTES = 320;
 
 export class Meter {
   readonly phases: Phase[] = [];
-  /** The start of the longest message sent, which is the one that carries the question. */
+  /** The end of the longest message sent, which carries the question. Its start is a header. */
   sample: Uint8Array = new Uint8Array();
   #longest = 0;
   #unchargedBytes = 0;
@@ -53,7 +53,7 @@ export class Meter {
     this.#unchargedBytes += message.length;
     if (message.length <= this.#longest) return;
     this.#longest = message.length;
-    this.sample = message.slice(0, SAMPLE_BYTES);
+    this.sample = message.slice(-SAMPLE_BYTES);
   }
 
   #received(message: Uint8Array): Uint8Array {

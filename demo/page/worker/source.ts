@@ -38,10 +38,10 @@ export async function openSource(
   const table = await openTable(content, { ...options, signal });
   const { columns: header, hasHeader } = table;
   const columns = header.map((name, at) => {
-    if (!hasHeader) return `Column ${at + 1}`;
+    if (!hasHeader) return header.length === 1 ? 'Entry' : `Column ${at + 1}`;
     return header.indexOf(name) === header.lastIndexOf(name) ? name : `${name} (column ${at + 1})`;
   });
-  return { ...table, columns, header };
+  return { ...table, columns, header: hasHeader ? header : columns };
 }
 
 async function shareFitting(cells: readonly string[], normalizer: Normalizer): Promise<number> {

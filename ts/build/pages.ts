@@ -18,7 +18,14 @@ export async function buildPages(folder: string): Promise<string[]> {
     base: './',
     logLevel: 'error',
     plugins: [listModules()],
-    worker: { format: 'es', plugins: () => [listModules()] },
+    worker: {
+      format: 'es',
+      plugins: () => [listModules()],
+      // WebKit runs a worker's entry a second time if another chunk imports it, so the entry holds no shared code.
+      rolldownOptions: {
+        output: { codeSplitting: { groups: [{ name: 'jobs', test: /worker[\\/]jobs\.ts$/ }] } },
+      },
+    },
     build: {
       outDir: folder,
       assetsInlineLimit: 0,

@@ -1,7 +1,7 @@
 // A page's handle on its worker.
 import { type Remote, wrap } from 'comlink';
 import { useEffect, useRef, useState } from 'preact/hooks';
-import type { Engine } from '../worker/main.ts';
+import type { Engine } from '../worker/jobs.ts';
 
 const worker = new Worker(new URL('../worker/main.ts', import.meta.url), { type: 'module' });
 worker.onerror = (): void => {

@@ -1,9 +1,10 @@
 import fc from 'fast-check';
 import { describe, expect, it, vi } from 'vitest';
-import { connect, dial } from '../../ts/index.ts';
+import { connect, dial, Sender } from '../../ts/index.ts';
 import { Opening } from '../../ts/lookup/protocol.ts';
 import { DEFAULT_QUOTA, memoryQuotaStore } from '../../ts/lookup/service/quota.ts';
 import { identifyPeer, parseProxies } from '../../ts/node/peer-address.ts';
+import { serve } from '../../ts/node/serve.ts';
 import { Link } from '../../ts/wire/index.ts';
 import { connectWithSocket, found, names, owned, serving, upgradeStatus } from './support.ts';
 
@@ -140,7 +141,18 @@ describe('a quota', () => {
     expect(error.retryAfter).toBeGreaterThan(3500);
     expect(error.retryAfter).toBeLessThanOrEqual(3600);
     expect(await found(client, names(2))).toEqual(names(2));
-    await expect(client.intersect(names(11))).rejects.toThrow(/smaller/);
+    await expect(client.intersect(names(11))).rejects.toThrow('counts as 11. Waiting will not help.');
+  });
+
+  it.each([
+    [50, 0, /allows 50 items in 3600 seconds, and this query counts as 64\. Waiting will not help\.$/],
+    [200, 3, /allows 200 items in 3600 seconds, and this query counts as 64\. Try again in \d+ seconds\.$/],
+  ])('of %i admits %i checks by pir, and then says what one costs', async (items, admitted, message) => {
+    const sender = await owned(Sender.create(names(3), { method: 'pir' }));
+    const { url } = await owned(serve(sender, { port: 0, quota: { items, seconds: 3600 } }));
+    const client = await owned(connect(url));
+    for (let check = 0; check < admitted; check++) await client.intersect(names(1));
+    await expect(client.intersect(names(1))).rejects.toThrow(message);
   });
 
   it('holds across concurrent connections, for each identity', async () => {

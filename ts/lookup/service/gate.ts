@@ -115,10 +115,9 @@ export function gatekeeper<Request>(
 }
 
 function overQuota(items: number, quota: Quota, retryAfter: number): PsiError {
-  const advice =
-    items > quota.items
-      ? `This query counts as ${items}, so send a smaller one.`
-      : `Try again in ${retryAfter} seconds.`;
-  const message = `The server allows ${quota.items} items in ${quota.seconds} seconds. ${advice}`;
+  // A method's least cost may exceed the quota, so a smaller query need not pass either.
+  const advice = items > quota.items ? 'Waiting will not help.' : `Try again in ${retryAfter} seconds.`;
+  const cost = items > 0 ? `, and this query counts as ${items}` : '';
+  const message = `The server allows ${quota.items} items in ${quota.seconds} seconds${cost}. ${advice}`;
   return new PsiError('QUOTA', message, { retryAfter });
 }

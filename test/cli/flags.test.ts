@@ -32,6 +32,7 @@ test('the JSON of prepare and inspect has these fields, and no others', async ()
   expect(JSON.parse((await veilset(['inspect', at('store'), '--json'])).stdout)).toEqual({
     ...prepared,
     normalize: 'text',
+    rulesVersion: 2,
     labelBytes: 0,
     querySize: 9,
     falsePositiveRate: 2 ** -50,

@@ -2,7 +2,8 @@
 import { beforeEach, describe, expect, test } from 'vitest';
 import { handler } from '../../ts/http.ts';
 import { connect } from '../../ts/index.ts';
-import { Evaluate, Retrieve } from '../../ts/lookup/protocol.ts';
+import { Evaluate, PROOF_ITEMS, Retrieve } from '../../ts/lookup/protocol.ts';
+import { memoryQuotaStore } from '../../ts/lookup/service/quota.ts';
 import { concatBytes } from '../../ts/runtime/index.ts';
 import { ADDRESS, httpClient, post, split, withHeader } from '../lookup/http-support.ts';
 import { fixedKey, found, names, senderOf } from '../lookup/support.ts';
@@ -92,7 +93,18 @@ describe.each(Object.keys(SETS))('a request for %s', (set) => {
   });
 });
 
-test('a ticket can be replayed for four quotas, and for fifteen minutes', async ({ onTestFinished }) => {
+test('a query of several calls evaluates no more than it has paid for, on replicas with one store', async () => {
+  const sender = await senderOf(names(20), { key: fixedKey(), suite: 'fourq' });
+  const quota = { items: 1_000_000, seconds: 3600, store: memoryQuotaStore() };
+  const replicas = [handler(sender, { quota }), handler(sender, { quota })];
+  const client = await httpClient(replicas);
+  expect((await client.intersect(names(2, 19), { padTo: PROOF_ITEMS + 5 })).matches).toHaveLength(1);
+  const later = client.log[2].init.body;
+  expect(Evaluate.decode(split(later)[0].subarray(8)).count).toBe(5);
+  for (const replica of replicas) expect((await post(replica, later)).status).toBe(409);
+});
+
+test('a retrieval can be replayed for four quotas, and for fifteen minutes', async ({ onTestFinished }) => {
   const { bodies, statusOf } = await recorded('dh', { quota: { items: 2, seconds: 3600 } });
   const { items } = Retrieve.decode(split(bodies[2])[0].subarray(8));
   let retrieved = items;

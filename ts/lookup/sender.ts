@@ -206,7 +206,7 @@ function gateOf(admit: AnswerOptions['admit']): Gate {
         'The sender did not admit this query. Check the token, or ask its operator.',
       );
     };
-    return { identity, name: '', pay, payLater: pay };
+    return { identity, name: '', pay, payLater: pay, redeem: async () => true };
   };
 }
 

@@ -1,7 +1,8 @@
 // Who a caller is, and what it may spend.
-import { type Checks, checkOptions, is, PsiError } from '../../runtime/index.ts';
+import { type Checks, checkOptions, is, PsiError, toHex } from '../../runtime/index.ts';
 import type { KnownEvent } from './events.ts';
 import { DEFAULT_QUOTA, memoryQuotaStore, type Quota, type QuotaStore } from './quota.ts';
+import { TICKET_SECONDS } from './ticket.ts';
 
 export interface GateOptions<Request> {
   /** Returns the caller's identity, or null to refuse it. Runs when it connects, and for each query or request. */
@@ -18,6 +19,8 @@ export interface Caller {
   /** Both refuse by throwing. A query's first call pays for all of it, and its later ones spend a second allowance. */
   pay(items: number): Promise<void>;
   payLater(items: number): Promise<void>;
+  /** Whether a ticket for `total` evaluations, whoever shows it, still had these. */
+  redeem(ticket: Uint8Array, evaluations: number, total: number): Promise<boolean>;
 }
 
 /** Refuses by throwing. */
@@ -31,7 +34,7 @@ export interface Peer {
 }
 
 const STORE_RETRY_SECONDS = 5;
-/** The second allowance, in quotas. It covers retries, and bounds what replaying a ticket can gain. */
+/** The second allowance, in quotas. It covers retries, and bounds the work that replaying a ticket can cause. */
 const LATER_QUOTAS = 4;
 /** Stores count whole numbers, and a part of a filter costs a fraction of an item. */
 const LATER_UNITS = 1024;
@@ -110,6 +113,11 @@ export function gatekeeper<Request>(
         pay: async (items) => settle(items, await take(identity, items, allowance)),
         payLater: async (items) =>
           settle(0, await take(`${identity}\nlater`, Math.ceil(items * LATER_UNITS), later)),
+        redeem: async (ticket, evaluations, total) =>
+          (await take(`\nticket ${toHex(ticket)}`, evaluations, {
+            items: total,
+            seconds: TICKET_SECONDS,
+          })) === undefined,
       };
     };
 }

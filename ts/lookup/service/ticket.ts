@@ -1,14 +1,20 @@
 // Over HTTP, a ticket shows any replica that a query's first call has paid. Replicas share the set's key, so
 // they can check each other's tickets, and a new key voids them all.
-import { concatBytes, utf8 } from '../../runtime/index.ts';
+import { concatBytes, randomBytes, utf8 } from '../../runtime/index.ts';
 import { field, message, type ValueOf } from '../../wire/index.ts';
+import { PROOF_ITEMS } from '../protocol.ts';
 
-const LIFE_SECONDS = 15 * 60;
+export const TICKET_SECONDS = 15 * 60;
+const PAID_BYTES = 16;
+const NONCE_BYTES = 16;
 const MAC_BYTES = 32;
 
 const Paid = message('lookup.ticket', { items: field.u32, evaluations: field.u32, expires: field.u64 });
 
 export type PaidQuery = Omit<ValueOf<typeof Paid>, 'expires'>;
+
+/** Such a query may evaluate in several calls, which are counted against its own ticket. */
+export const isSplit = ({ evaluations }: PaidQuery): boolean => evaluations > PROOF_ITEMS;
 
 /** Whom and what a ticket is for. It is not part of the ticket: the later call must name the same. */
 export interface TicketScope {
@@ -34,7 +40,8 @@ export class Tickets {
   }
 
   async issue(query: PaidQuery, scope: TicketScope): Promise<Uint8Array> {
-    const body = Paid.encode({ ...query, expires: now() + LIFE_SECONDS });
+    const nonce = randomBytes(isSplit(query) ? NONCE_BYTES : 0);
+    const body = concatBytes([Paid.encode({ ...query, expires: now() + TICKET_SECONDS }), nonce]);
     const mac = await crypto.subtle.sign('HMAC', await this.#key, signed(body, scope));
     return concatBytes([body, new Uint8Array(mac)]);
   }
@@ -44,7 +51,7 @@ export class Tickets {
     if (!ticket) return undefined;
     const [body, mac] = [ticket.subarray(0, -MAC_BYTES), ticket.slice(-MAC_BYTES)];
     const isOurs = await crypto.subtle.verify('HMAC', await this.#key, mac, signed(body, scope));
-    const paid = isOurs ? Paid.decode(body) : undefined;
+    const paid = isOurs ? Paid.decode(body.subarray(0, PAID_BYTES)) : undefined;
     return paid && paid.expires > now() ? paid : undefined;
   }
 }

@@ -16,7 +16,7 @@ import { type Call, Calls } from '../service/calls.ts';
 import type { Caller } from '../service/gate.ts';
 import type { Host } from '../service/host.ts';
 import type { SenderState } from '../service/state.ts';
-import type { PaidQuery } from '../service/ticket.ts';
+import { isSplit, type PaidQuery } from '../service/ticket.ts';
 import { type BodyConversation, MAX_BODY_BYTES } from './http-body.ts';
 
 /** Servers read about this far ahead of their handlers. */
@@ -103,15 +103,28 @@ export class HttpCall {
     if (call.requestBytes > MAX_BODY_BYTES) throw tooLarge();
     if (paid) {
       if (count > paid.evaluations - PROOF_ITEMS) throw unpaid();
-      return this.#run(call, () => caller.payLater(Math.max(1, count)));
+      return this.#run(call, async () => {
+        await caller.payLater(Math.max(1, count));
+        await this.#redeem(header.ticket!, count, paid);
+      });
     }
     const started = performance.now();
     const ticket =
       this.#calls.isHeld(header) && count === evaluations
         ? undefined
         : await state.tickets.issue({ items, evaluations }, { name: caller.name, method });
-    await this.#run(call, () => caller.pay(call.cost), ticket);
+    const pay = async (): Promise<void> => {
+      await caller.pay(call.cost);
+      if (ticket && isSplit(header)) await this.#redeem(ticket, count, header);
+    };
+    await this.#run(call, pay, ticket);
     host.onEvent({ type: 'query', method, items, ms: performance.now() - started });
+  }
+
+  async #redeem(ticket: Uint8Array, count: number, { evaluations }: PaidQuery): Promise<void> {
+    if (await this.caller.redeem(ticket, count, evaluations)) return;
+    // On this code, an honest client whose request was repeated on its way starts its query again.
+    throw new PsiError('MISMATCH', "The query's ticket is used up.");
   }
 
   async #retrieve(header: RetrieveCall, paid: PaidQuery): Promise<boolean> {

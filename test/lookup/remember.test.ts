@@ -1,6 +1,9 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { handler } from '../../ts/http.ts';
+import { RememberedOutputs } from '../../ts/lookup/client/remembered.ts';
 import { Blinded } from '../../ts/lookup/protocol.ts';
+import { withRun } from '../../ts/runtime/index.ts';
+import { packed } from '../oprf/numbers.ts';
 import { messagesOf, shapeOf } from '../support/roles.ts';
 import { httpClient } from './http-support.ts';
 import { clientOf, failure, fixedKey, found, mapCache, names, senderOf } from './support.ts';
@@ -118,4 +121,23 @@ test('what a failed query has paid for is kept, and a damaged entry only costs a
   expect(await visit(sender, names(5), { cache })).toMatchObject({ labels: names(3), evaluated: 0 });
   cache.entries.set(name, entry.with(-1, entry.at(-1) ^ 1));
   expect(await visit(sender, names(5), { cache })).toMatchObject({ labels: names(3), evaluated: 5 });
+});
+
+test('a row that another replaces is wiped', async () => {
+  const set = vi.spyOn(Map.prototype, 'set');
+  onTestFinished(() => set.mockRestore());
+  const described = { suite: 'fourq', publicKey: '00', rules: '' };
+  const remembered = new RememberedOutputs(undefined, false);
+  const keys = { count: 1, batch: () => packed([Uint8Array.of(1)]) };
+  await withRun({}, async (run) => {
+    // Two queries miss the same item, and a third recalls it.
+    const recall = () => remembered.recall(run, described, keys);
+    for (const { complete } of [await recall(), await recall()])
+      await complete(described, new Uint8Array(64).fill(7), 1);
+    expect((await recall()).missing).toEqual([]);
+  });
+  const rows = set.mock.calls.filter(
+    ([name, row]) => typeof name === 'string' && row?.length === 16 + 1 + 64,
+  );
+  expect(rows.map(([, row]) => row.at(-1))).toEqual([0, 7, 7]);
 });

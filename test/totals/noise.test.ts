@@ -189,3 +189,11 @@ describe('one record more or less moves the true result by no more than the sens
     ).toBe(true);
   });
 });
+
+test('a sample leaves none of its random bytes behind', () => {
+  const random = vi.spyOn(crypto, 'getRandomValues');
+  sampleNoise(scaleOf(10));
+  const drawn = random.mock.calls.flatMap(([bytes]) => [...bytes]);
+  random.mockRestore();
+  expect(new Set(drawn)).toEqual(new Set([0]));
+});

@@ -168,6 +168,15 @@ export class Run {
     return view;
   }
 
+  /** For a result that may outlive the run: it is wiped when the run ends, unless `fill` has succeeded. */
+  async secretUntilFilled<T extends ArrayBufferView>(view: T, fill: () => Promise<void>): Promise<T> {
+    this.secret(view);
+    await fill();
+    this.#checkAlive();
+    this.#secrets.delete(view);
+    return view;
+  }
+
   /** Wipes arrays now. If they were given to `secret`, the run no longer holds on to them. */
   wipe(...views: ArrayBufferView[]): void {
     for (const view of views) {

@@ -49,16 +49,17 @@ export async function subtractBlinds(
   countElements(evaluated, items.count);
   const fixed = { keyTable: await tableOf(run, publicKey), width: OUTPUT_BYTES };
   const outputs = outputsFor(items, OUTPUT_BYTES);
-  await eachBatch(run, items, (batch, start, end) => {
-    const replies = { blinds: range(blinds, start, end), evaluated: range(evaluated, start, end) };
-    const inputs = { ...fixed, ...batch, ...replies, kept: pointRange(points, start, end) };
-    return callBatch(
-      run,
-      curveOprfSubtractBlind,
-      [start, end],
-      inputs,
-      range(outputs, start, end, OUTPUT_BYTES),
-    );
-  });
-  return outputs;
+  return run.secretUntilFilled(outputs, () =>
+    eachBatch(run, items, (batch, start, end) => {
+      const replies = { blinds: range(blinds, start, end), evaluated: range(evaluated, start, end) };
+      const inputs = { ...fixed, ...batch, ...replies, kept: pointRange(points, start, end) };
+      return callBatch(
+        run,
+        curveOprfSubtractBlind,
+        [start, end],
+        inputs,
+        range(outputs, start, end, OUTPUT_BYTES),
+      );
+    }),
+  );
 }

@@ -142,16 +142,17 @@ export async function finalize(
   const count = countElements(evaluated, blinds.digests.length / DIGEST_BYTES);
   const fixed = { publicKey, keyTable: await tableOf(run, publicKey), width: OUTPUT_BYTES };
   const outputs = new Uint8Array(count * OUTPUT_BYTES);
-  await run.each(count, batchSize(run, count), (start, end) => {
-    const inputs = {
-      ...fixed,
-      ...blindsOf(blinds, start, end),
-      evaluated: range(evaluated, start, end),
-      kept: pointRange(points, start, end),
-    };
-    return callBatch(run, fourqFinalize, [start, end], inputs, range(outputs, start, end, OUTPUT_BYTES));
-  });
-  return outputs;
+  return run.secretUntilFilled(outputs, () =>
+    run.each(count, batchSize(run, count), (start, end) => {
+      const inputs = {
+        ...fixed,
+        ...blindsOf(blinds, start, end),
+        evaluated: range(evaluated, start, end),
+        kept: pointRange(points, start, end),
+      };
+      return callBatch(run, fourqFinalize, [start, end], inputs, range(outputs, start, end, OUTPUT_BYTES));
+    }),
+  );
 }
 
 /** The hash of a whole batch, from which its weights come. */

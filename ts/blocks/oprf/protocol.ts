@@ -82,19 +82,20 @@ export async function finalize(
   countElements(evaluated, items.count);
   if (blinds.length !== items.count * SCALAR_BYTES) throw new RangeError('Each item needs its blind');
   const outputs = outputsFor(items, outputBytes);
-  await eachBatch(run, items, (batch, start, end) =>
-    callBatch(
-      run,
-      curveOprfFinalize,
-      [start, end],
-      {
-        ...batch,
-        blinds: range(blinds, start, end),
-        evaluated: range(evaluated, start, end),
-        width: outputBytes,
-      },
-      range(outputs, start, end, outputBytes),
+  return run.secretUntilFilled(outputs, () =>
+    eachBatch(run, items, (batch, start, end) =>
+      callBatch(
+        run,
+        curveOprfFinalize,
+        [start, end],
+        {
+          ...batch,
+          blinds: range(blinds, start, end),
+          evaluated: range(evaluated, start, end),
+          width: outputBytes,
+        },
+        range(outputs, start, end, outputBytes),
+      ),
     ),
   );
-  return outputs;
 }

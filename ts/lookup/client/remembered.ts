@@ -120,6 +120,8 @@ export class RememberedOutputs {
 
   #keep(row: Uint8Array): void {
     const name = toHex(row.subarray(0, HASH_BYTES));
+    const replaced = this.#rows.get(name);
+    if (replaced !== row) replaced?.fill(0);
     this.#rows.delete(name);
     this.#rows.set(name, row);
     if (this.#rows.size <= MAX_REMEMBERED) return;

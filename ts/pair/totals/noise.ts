@@ -46,7 +46,9 @@ export function sampleNoise(scale: Scale): bigint {
   const uniform: Uniform = (bound) => {
     for (;;) {
       draws++;
-      const drawn = BigInt(`0x${toHex(randomBytes(bytes))}`);
+      const random = randomBytes(bytes);
+      const drawn = BigInt(`0x${toHex(random)}`);
+      random.fill(0);
       if (drawn < range - (range % bound)) return drawn % bound;
     }
   };

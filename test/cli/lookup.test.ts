@@ -76,6 +76,19 @@ test('no match is a success, and comes with its likely cause', async () => {
   });
 });
 
+test('a list of breached passwords gets a hint only under the wrong normalizer', async () => {
+  const at = folder({
+    'breached.txt':
+      '5BAA61E4C9B93F3F0682250B6CF8331B7EE68FD8:900\n7C4A8D09CA3762AF61E59520943DC26494F8941B:1700\n',
+  });
+  const prepare = (out, ...flags) => veilset(['prepare', at('breached.txt'), '--out', at(out), ...flags]);
+  expect(await prepare('right.set', '--normalize', 'hex', '--label', '2', '--method', 'pir')).toMatchObject({
+    status: 0,
+    stderr: expect.not.stringMatching(/hint|normalizer/),
+  });
+  expect((await prepare('wrong.set', '--normalize', 'text')).stderr).toMatch(/hint: .*"hex"/);
+});
+
 test('a blank key matches nothing, even as exact bytes', async () => {
   const at = folder({ 'a.csv': 'id,note\n,x\n a,y\n' });
   const url = await serving([at('a.csv'), '--column', 'id:none']);

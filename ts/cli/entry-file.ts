@@ -96,6 +96,6 @@ export async function openEntryFile(
       if (picker.hasAlternatives()) reportAlternatives(flags.column ?? [], context.reporter);
       skips.report(input.name, context.reporter);
     },
-    hint: () => picker.hint(normalize),
+    hint: () => picker.hint(normalize, { isBeforeQuery: true }),
   };
 }

@@ -160,13 +160,14 @@ export class Picker {
     return { index: run.index + position - run.position, number: run.number + position - run.position };
   }
 
-  hint(normalize: Normalize | Kinds): string | undefined {
+  hint(normalize: Normalize | Kinds, { isBeforeQuery = false } = {}): string | undefined {
     const columns = this.sampled();
-    if (!isKinds(normalize)) return explainNoMatch(columns, normalize);
+    if (!isKinds(normalize)) return explainNoMatch(columns, normalize, isBeforeQuery);
     const hints = this.layout?.kinds.map(({ name, keys }) =>
       explainNoMatch(
         keys[0].map((place) => columns[place]),
         normalize[name],
+        isBeforeQuery,
       ),
     );
     return hints?.find(Boolean);

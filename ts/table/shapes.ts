@@ -74,8 +74,15 @@ export function lookLikeAlternatives(columns: readonly SampledColumn[]): boolean
   return columns.filter(identifies).length > 1;
 }
 
-/** Why nothing may have matched, as far as one side can see, from a sample of each column of the key. */
-export function explainNoMatch(columns: readonly SampledColumn[], normalize: Normalize): string | undefined {
+/**
+ * Why nothing may have matched, as far as one side can see, from a sample of each column of the key.
+ * Before any query, it says nothing of a file that is read rightly.
+ */
+export function explainNoMatch(
+  columns: readonly SampledColumn[],
+  normalize: Normalize,
+  isBeforeQuery: boolean,
+): string | undefined {
   const normalizers = listNormalizers(normalize);
   for (const [part, { header, sample }] of columns.entries()) {
     const name = header === undefined ? 'The list' : `Column "${header}"`;
@@ -85,6 +92,7 @@ export function explainNoMatch(columns: readonly SampledColumn[], normalize: Nor
       return `${name} looks like ${LOOKS[suggested]}, but the normalizer is "${used}". With "${suggested}" on both sides, other spellings would match too.`;
     }
     if (
+      !isBeforeQuery &&
       used === 'hex' &&
       sample.length > 0 &&
       sample.every((cell) => /^(?:[0-9a-f]{8}){4,16}$/i.test(cell))

@@ -1,3 +1,5 @@
+import { IncomingMessage } from 'node:http';
+import { Socket } from 'node:net';
 import { describe, expect, test, vi } from 'vitest';
 import { handler } from '../../ts/http.ts';
 import { connect, PsiError } from '../../ts/index.ts';
@@ -13,6 +15,24 @@ const callsOf = (log, { tag }) =>
 const outline = (log) => log.map(({ method, status }) => `${method} ${status}`);
 
 describe('over HTTP', () => {
+  test("the handler refuses what is no Request, and takes a framework's own class", async () => {
+    const handle = handler(await senderOf(names(2)));
+    for (const wrong of [
+      new IncomingMessage(new Socket()),
+      { req: new Request(ADDRESS) },
+      ADDRESS,
+      undefined,
+    ]) {
+      await expect(handle(wrong)).rejects.toMatchObject(
+        failure('INVALID_INPUT', { message: expect.stringContaining('serve(sender, { http: true })') }),
+      );
+    }
+    const client = await httpClient(({ url, method, headers, body, signal }) =>
+      handle({ url, method, headers, body, signal }),
+    );
+    expect(await found(client, names(3))).toEqual(names(2));
+  });
+
   test('dh takes one request to connect, GETs for its filter, and then one request a query', async () => {
     const sender = await senderOf(names(50).map((item) => ({ item, label: item })));
     const client = await httpClient(handler(sender), { publicKey: sender.publicKey });

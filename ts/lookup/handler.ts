@@ -19,6 +19,15 @@ export interface HandlerOptions extends GateOptions<Request> {
   onEvent?(event: ServerEvent): void;
 }
 
+/** Goes by shape, since frameworks bring their own classes. */
+function checkRequest(request: Partial<Request> | undefined): void {
+  if (typeof request?.url === 'string' && typeof request.headers?.get === 'function') return;
+  throw new PsiError(
+    'INVALID_INPUT',
+    "The handler takes a Request of the Fetch API. In plain Node, use serve(sender, { http: true }) from 'veilset/node'.",
+  );
+}
+
 /**
  * Answers lookups over HTTP, in anything that has `Request` and `Response`. It keeps nothing between requests, so any
  * replica with the same key can take any of them. A function in place of the sender runs for each request.
@@ -26,7 +35,7 @@ export interface HandlerOptions extends GateOptions<Request> {
  * @example
  * // app/api/psi/route.ts
  * export const GET = handler(sender), POST = GET;
- * @throws {PsiError} `INVALID_INPUT` for a bad sender or option. The returned function never rejects.
+ * @throws {PsiError} `INVALID_INPUT` for a bad sender or option. The returned function rejects only what is no `Request`.
  */
 export function handler(
   sender: Sender | (() => Sender | Promise<Sender>),
@@ -59,8 +68,9 @@ export function handler(
   const current = (): Promise<SenderState> =>
     own('reload', async () => stateOf(typeof sender === 'function' ? await sender() : sender));
 
-  return (request) =>
-    guard(request, () =>
+  return async (request) => {
+    checkRequest(request);
+    return guard(request, () =>
       answerRequest(request, {
         ...limits,
         current,
@@ -72,4 +82,5 @@ export function handler(
         isPrivate: options.authorize !== undefined,
       }),
     );
+  };
 }

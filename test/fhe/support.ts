@@ -43,11 +43,12 @@ export function tableOf(rows, options = {}, plan = undefined) {
 
 /** A table that sends `change(result, position)` for each of its results. */
 export function withResults(table, change) {
+  const honest = table.evaluate.bind(table);
   async function* evaluate(...query) {
     let position = 0;
-    for await (const result of table.evaluate(...query)) yield change(result, position++);
+    for await (const result of honest(...query)) yield change(result, position++);
   }
-  return Object.assign(Object.create(table), { evaluate });
+  return Object.assign(table, { evaluate });
 }
 
 /** The client's role for the ids of `rows`. */

@@ -186,6 +186,17 @@ describe('a bad answer', () => {
     expect(outcome).toMatch(/^PROTOCOL/);
   });
 
+  it('is not taken for no match if its stash is that of an earlier request', async () => {
+    const sender = await pir(names(2));
+    const replies: Uint8Array[] = [];
+    await askThrough(sender, (message) => replies[replies.push(message) - 1]);
+    const { parameters } = stateOf(sender).snapshot.tables[0].table;
+    await sender.update({ add: names(1, 2) });
+    expect(stateOf(sender).snapshot.tables[0].table.parameters).toEqual(parameters);
+    const replay = nth(Stash, 0, () => replies.find(isOf(Stash))!.slice(8));
+    expect((await askThrough(sender, replay)).outcome).toMatch(/^PROTOCOL: .*result is unknown/);
+  });
+
   it('does not keep the next request of its query from leaving', async () => {
     const sender = await pir(names(2), { labelBytes: 4096 });
     const { outcome, sent } = await askThrough(sender, nth(Answer, 0, flip(2)), names(33));

@@ -118,6 +118,18 @@ describe('a request', () => {
     expect(new Set(pieces).size).toBe(pieces.length);
   });
 
+  it("has a secret of its own, which is neither another's nor its public seed", () =>
+    withRun({}, async (run) => {
+      // Fresh seeds alone would make requests differ. What one answer decrypts to depends only on the secret.
+      const answers = seededBytes('answer', ANSWER_BYTES);
+      const pages = new Set<string>();
+      for (const { request, open } of await Promise.all([0, 1].map(() => ask(run, LARGEST, placesOf(7))))) {
+        const underSeed = await pirOpen(run, { secret: request.keys.subarray(0, 32), answers, count: 1 });
+        pages.add(toHex(await open(answers))).add(toHex(underSeed.pages));
+      }
+      expect(pages.size).toBe(4);
+    }));
+
   it('is refused if a residue of a key is out of range', () =>
     withRun({}, async (run) => {
       const { request } = await ask(run, LARGEST, placesOf(0));

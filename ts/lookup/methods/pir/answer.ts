@@ -1,6 +1,5 @@
 // The sender's side of a retrieval. Its table holds only pseudorandom tags and sealed labels, so a client may
 // see any bucket, and an answer needs no flooding.
-import { pirStashCheck } from '#kernels/pir';
 import { type Query, readQueries } from '../../../blocks/pir/expand.ts';
 import { roundRoots } from '../../../blocks/pir/fold.ts';
 import { KEYS_BYTES, PASS_QUERIES, QUERY_BYTES } from '../../../blocks/pir/shape.ts';
@@ -9,7 +8,7 @@ import { expect, protocolError, type Role, send } from '../../../wire/index.ts';
 import type { LookupTable } from '../method.ts';
 import { rangeOf } from './encoded.ts';
 import { Answer, Keys, Parts, Queries, Stash } from './messages.ts';
-import { Parameters, type PirPlan, requestItems } from './plan.ts';
+import { Parameters, type PirPlan, requestItems, stashCheck } from './plan.ts';
 
 /** What a scan counts against a quota, where an evaluation of the OPRF counts 1. */
 const SCAN_COST = 64;
@@ -72,15 +71,11 @@ export abstract class AnsweringTable implements LookupTable {
         yield* send(Answer, answer);
       }
     }
-    const stash = (await this.stash(run)).filter((entry) =>
+    const entries = (await this.stash(run)).filter((entry) =>
       parts.includes(rangeOf(entry, 0, 2 ** plan.prefixBits)),
     );
-    const { check } = await pirStashCheck(
-      run,
-      { layout: plan, stash, count: stash.length },
-      { mayRunInPlace: true },
-    );
-    yield* send(Stash, concatBytes([check, ...stash]));
+    const stash = concatBytes(entries);
+    yield* send(Stash, concatBytes([await stashCheck(run, plan, stash, queries[0].seed), stash]));
   }
 }
 

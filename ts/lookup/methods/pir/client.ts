@@ -1,7 +1,7 @@
 // The client fetches the bucket of every id, dummies included, and searches the buckets once the exchange is over.
-import { pirLocate, pirSearch, pirStashCheck } from '#kernels/pir';
+import { pirLocate, pirSearch } from '#kernels/pir';
 import { type Asked, ask } from '../../../blocks/pir/request.ts';
-import { ANSWER_BYTES, KEYS_BYTES, PASS_QUERIES } from '../../../blocks/pir/shape.ts';
+import { ANSWER_BYTES, KEYS_BYTES, PASS_QUERIES, SEED_BYTES } from '../../../blocks/pir/shape.ts';
 import { bytesOf, concatBytes, equalBytes, type Run } from '../../../runtime/index.ts';
 import { expect, protocolError, type Role, send } from '../../../wire/index.ts';
 import { ID_BYTES, prefixAt } from '../../set/records.ts';
@@ -24,6 +24,7 @@ import {
   partBuckets,
   readPlan,
   requestItems,
+  stashCheck,
   stashEntryBytes,
   USUAL_STASH_BYTES,
 } from './plan.ts';
@@ -36,6 +37,7 @@ interface Fetched {
   /** Where its ids stand among the query's. */
   readonly positions: readonly number[];
   readonly ids: Uint8Array;
+  readonly seed: Uint8Array;
   readonly open: Asked['open'];
   readonly answers: Uint8Array;
   readonly stash: Uint8Array;
@@ -78,18 +80,19 @@ async function fetch(
       throw protocolError('it answered from another table');
     return yield* receive(run, plan, items);
   }
-  return { positions, ids, open, ...(await query.retrieve({ items, last, request: sendRequest(), answer })) };
+  const received = await query.retrieve({ items, last, request: sendRequest(), answer });
+  return { positions, ids, seed: request.keys.slice(0, SEED_BYTES), open, ...received };
 }
 
 /** Undefined if anything is spoiled. Which bucket it was would tell a sender who read the logs about the items. */
 async function search(run: Run, layout: PirPlan, fetched: Fetched): Promise<Hits | undefined> {
-  const { positions, ids, answers, open } = fetched;
+  const { positions, ids, seed, answers, open } = fetched;
   const buckets = await open(answers);
   const stash = fetched.stash.subarray(CHECK_BYTES);
   const stashed = stash.length / stashEntryBytes(layout);
   if (!Number.isInteger(stashed)) return undefined;
   const options = { mayRunInPlace: positions.length <= PASS_QUERIES };
-  const { check } = await pirStashCheck(run, { layout, stash, count: stashed }, options);
+  const check = await stashCheck(run, layout, stash, seed);
   const result = await pirSearch(
     run,
     { layout, ids, count: positions.length, buckets, stash, stashed },

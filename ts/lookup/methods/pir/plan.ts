@@ -8,6 +8,7 @@ import {
   type Shape,
   shapeFor,
 } from '../../../blocks/pir/shape.ts';
+import type { Run } from '../../../runtime/index.ts';
 import { field, message, protocolError, type ValueOf } from '../../../wire/index.ts';
 import { ID_BYTES, sealedBytesOf } from '../../set/records.ts';
 
@@ -85,6 +86,21 @@ export const stashEntryBytes = ({ sealedBytes }: Pick<PirPlan, 'sealedBytes'>): 
 export const USUAL_STASH_BYTES = 8192;
 /** Past this a table is built anew, which keeps a query for one item within 170 KB. */
 export const MAX_STASH_BYTES = 14_000;
+
+/**
+ * What vouches for a stash. It is masked by the request's seed, so that the stash of another request, with other
+ * parts or of an older version, does not pass for "no match".
+ */
+export async function stashCheck(
+  run: Run,
+  plan: PirPlan,
+  stash: Uint8Array,
+  seed: Uint8Array,
+): Promise<Uint8Array> {
+  const count = stash.length / stashEntryBytes(plan);
+  const { check } = await pirStashCheck(run, { layout: plan, stash, count }, { mayRunInPlace: true });
+  return check.map((byte, at) => byte ^ seed[at]);
+}
 
 /** What each item adds to a request, and to its answer. */
 export function itemBytes({ choices, pages }: PirPlan): { uploadBytes: number; downloadBytes: number } {

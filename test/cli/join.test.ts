@@ -33,7 +33,28 @@ test('rows match on any kind of key, and gain that kind and a column for each la
   ]);
   expect(receiver.stderr).toMatch(/2 of 3 rows matched \(voprf, .*Security: malicious/);
   expect(sender.stdout.match(/\w+$/gm)).toEqual(['matched_by', 'email', 'phone']);
-  expect(sender.stderr).toContain('skipped 2 rows: a key that another record has too (rows 4, 5)');
+  expect(sender.stderr).toContain(
+    'skipped 2 rows: a key that another record has too (rows 4, 5). If they are one person, give',
+  );
+});
+
+test.each([
+  ['intersection', 'email,phone,matched_by\nada@example.com,,email\nzoe@example.com,,email\n'],
+  ['totals', 'count\n2\n'],
+])('in %s, a person who is listed twice counts once', async (operation, output) => {
+  const at = folder({
+    'twice.csv':
+      'email,phone\nada@example.com,+442079460001\nADA@example.com,+44 20 7946 0001\nzoe@example.com,\n',
+    'once.csv': 'email,phone\nada@example.com,\nzoe@example.com,\n',
+  });
+  const flags = '--match email=email --match phone=phone'.split(' ');
+  const { sender, receiver } = await pairUp(
+    operation,
+    [at('twice.csv'), ...flags],
+    [at('once.csv'), ...flags],
+  );
+  expect(receiver.stdout).toBe(output);
+  expect(sender.stderr).not.toContain('skipped');
 });
 
 test('a list gains the label of a bare key', async () => {

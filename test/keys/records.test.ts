@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { DigestedKeys, dropSharedKeys } from '../../ts/blocks/keys/digested-keys.ts';
+import { DigestedKeys, dropSharedKeys, numberRecords } from '../../ts/blocks/keys/digested-keys.ts';
 import {
   checkAhead,
   describeRules,
@@ -121,6 +121,22 @@ test("a key that a sender's records share is replaced and reported", () =>
       [0, 'y'],
       [1, undefined],
     ]);
+  }));
+
+test('records repeat each other if all their keys do, in any order and kind for kind', () =>
+  withRun({}, async (run) => {
+    const records = [
+      { x: ['a', 'b'] },
+      { x: 'b' },
+      { x: ['b', 'a', 'a'] },
+      { y: 'b' },
+      {},
+      { x: 'b', y: 'b' },
+      { y: 'b' },
+    ];
+    const options = { normalize: { x: 'none', y: 'none' }, ...STORES['a list for each kind'](run) };
+    const { count, numbers } = await numberRecords(run, await KeyIndex.read(run, records, options));
+    expect([count, [...numbers]]).toEqual([5, [0, 1, 0, 2, 3, 4, 2]]);
   }));
 
 test('a stream that was checked ahead is still whole, though it reuses its buffer', () =>

@@ -92,6 +92,21 @@ describe('records', () => {
     expect(sender.stats.skipped).toBe(1);
   });
 
+  it.each([
+    ['no label', undefined, undefined, 1],
+    ['the same label', 'Ada', 'Ada', 1],
+    ['another label', 'Ada', 'Eve', 0],
+  ])('that repeat with %s', async (_, label, second, count) => {
+    const item = { email: 'ada', phone: '1' };
+    const entries = [label, second].map((label) => (label ? { item, label } : item));
+    const { sender, receiver } = await pair(intersection, entries, [item], {
+      normalize: KINDS,
+      mutual: true,
+    });
+    expect(receiver.matches.map((match) => match.label)).toEqual(count ? [label] : []);
+    expect([sender.matches.length, sender.stats.skipped]).toEqual(count ? [2, 0] : [0, 2]);
+  });
+
   it('are a MISMATCH with other kinds or another order, and are refused by other operations', async () => {
     const errors = await failures(
       (channel) => intersection.send(channel, [], { normalize: { a: 'none', b: 'none' } }),

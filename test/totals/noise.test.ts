@@ -3,7 +3,7 @@ import { deviationOf, drawLaplace, sampleNoise } from '../../ts/pair/totals/nois
 import { describeNoise, layoutOf, noiseScales, sensitivities } from '../../ts/pair/totals/terms.ts';
 import { seedChance } from '../support/chance.ts';
 import { seededDraws } from '../support/random.ts';
-import { KINDS, names, plainJoin, run, sumOf } from './support.ts';
+import { KINDS, names, personOf, plainJoin, run, sumOf } from './support.ts';
 
 const scaleOf = (numerator: number, denominator = 1) => ({
   numerator: BigInt(numerator),
@@ -149,8 +149,12 @@ describe('one record more or less moves the true result by no more than the sens
       ...Object.fromEntries(kinds.map((kind) => [kind, `${draw(5) || ''}`])),
     });
     const truth = (theirs, mine) => {
-      const joined = plainJoin(theirs, mine, kinds);
-      return [BigInt(joined.length), sumOf(joined.map((at) => theirs[at].v))];
+      const people = new Map();
+      for (const at of plainJoin(theirs, mine, kinds)) {
+        const person = personOf(theirs[at], kinds);
+        people.set(person, (people.get(person) ?? 0) + theirs[at].v);
+      }
+      return [BigInt(people.size), sumOf([...people.values()].map((v) => Math.max(-4, Math.min(6, v))))];
     };
     const most = [0n, 0n];
     for (let round = 0; round < 4000; round++) {
@@ -168,6 +172,8 @@ describe('one record more or less moves the true result by no more than the sens
   const three = [...'abc'].map((key, at) => ({ [Object.keys(KINDS)[at]]: key }));
   test.each([
     ['a bare key of many large rows', ['a'], ['b', 'b', 'b'], ['a', 'b'], undefined, [1n, 6n]],
+    ['a record of many large rows', [three[0]], [three[1], three[1], three[1]], three, KINDS, [1n, 6n]],
+    ['a repeat of a record', three, [three[0]], three, KINDS, [0n, 0n]],
     [
       'a record that shares the keys of three others',
       three,

@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { cardinality, sum } from '../../ts/pair/index.ts';
 import { pair } from '../pair/support.ts';
 import { EFFORT } from '../support/random.ts';
-import { KINDS, names, plainJoin, run, sumOf } from './support.ts';
+import { KINDS, names, personOf, plainJoin, run, sumOf } from './support.ts';
 
 const [LEAST, MOST] = [-(2n ** 63n), 2n ** 63n - 1n];
 const value = fc.oneof(fc.bigInt(LEAST, MOST), fc.constantFrom(LEAST, MOST, -1n, 0n));
@@ -58,13 +58,23 @@ describe('without noise, totals equal a plain join', () => {
           const values = { v: rows.map(([, v]) => v) };
           const { receiver } = await run(theirs, mine, { values }, { normalize: KINDS, announcedSize });
           expect([receiver.count, receiver.sums.v]).toEqual([
-            joined.length,
+            new Set(joined.map((at) => personOf(theirs[at]))).size,
             sumOf(joined.map((at) => values.v[at])),
           ]);
         },
       ),
       seeded,
     ));
+
+  test.each([
+    [undefined, 2n ** 31n + 6n],
+    ['min', 7n],
+  ])('of a repeated record, which counts once, with repeats: %s', async (repeats, sum) => {
+    const [ada, bob] = [{ email: 'a', phone: '1' }, { email: 'b' }];
+    const terms = { values: { v: Int32Array.of(2 ** 31 - 1, 100, 2, 5) }, repeats };
+    const { receiver } = await run([ada, {}, ada, bob], [ada, bob], terms, { normalize: KINDS });
+    expect([receiver.count, receiver.sums.v]).toEqual([2, sum]);
+  });
 
   test('where kinds conflict, a kind is empty, and one record has hundreds of keys', async () => {
     const theirs = [

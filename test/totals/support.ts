@@ -11,10 +11,16 @@ export const names = (count: number, from = 0) =>
 
 export const keysOf = (record, kind: string) => [record[kind] ?? []].flat().filter((key) => key !== '');
 
-/** The positions of the sender's records that match, by the plain rule: a key that two of them share is of neither. */
+/** Equal for records that repeat each other. */
+export const personOf = (record, kinds = Object.keys(KINDS)) =>
+  JSON.stringify(kinds.map((kind) => [...new Set(keysOf(record, kind))].sort()));
+
+/** The positions of the sender's records that match, repeats too. A key that two people share is of neither. */
 export function plainJoin(theirs, mine, kinds = Object.keys(KINDS)) {
   const holders = (records, kind, key) =>
-    records.filter((record) => keysOf(record, kind).includes(key)).length;
+    new Set(
+      records.filter((record) => keysOf(record, kind).includes(key)).map((record) => personOf(record, kinds)),
+    ).size;
   const matches = (record) =>
     kinds.some((kind) =>
       keysOf(record, kind).some((key) => holders(theirs, kind, key) === 1 && holders(mine, kind, key) > 0),

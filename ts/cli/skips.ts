@@ -10,6 +10,11 @@ const ADVICE: readonly (readonly [words: string, advice: string])[] = [
   ['has no +', ' Write it with its +, or with the 0 of a national number.'],
   ['missing value', ' If they are keys, name the real marks with --missing.'],
   ['several values', ' Give each a row of its own, or use --match.'],
+  [
+    'another record has',
+    ' If they are one person, give the rows the same keys and labels. If not, clear that key.',
+  ],
+  ['a different label', ' Keep one row for each key, or give its rows the same label.'],
 ];
 
 /** Counts skipped rows and keys by reason, and remembers the first few rows of each. */

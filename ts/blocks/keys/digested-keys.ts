@@ -62,22 +62,55 @@ export class DigestedKeys implements KeyStore {
   }
 }
 
+/** Records with all the same keys have one number. The numbers are in order of first appearance. */
+export interface DistinctRecords {
+  readonly count: number;
+  /** By input position. */
+  readonly numbers: Uint32Array;
+}
+
+/**
+ * Finds the records that repeat another. Each stands for the XOR of its distinct keys' digests, which ignores
+ * their order, and collides as rarely as a digest does. Call it before `dropSharedKeys` replaces any.
+ */
+export async function numberRecords(run: Run, index: KeyIndex<DigestedKeys>): Promise<DistinctRecords> {
+  const { lists, total } = index;
+  if (lists.every(({ count, numbers }) => count === numbers.length)) {
+    return { count: total, numbers: new Uint32Array(total).map((_, position) => position) };
+  }
+  const combined = run.secret(new Uint8Array(total * DIGEST_BYTES));
+  for (const { store, count, numbers, positions } of lists) {
+    const lastHolders = new Uint32Array(count).fill(NO_KEY);
+    await forEachIndex(run, numbers.length, (key) => {
+      const [number, position] = [numbers[key], positions[key]];
+      if (lastHolders[number] === position) return;
+      lastHolders[number] = position;
+      for (let byte = 0; byte < DIGEST_BYTES; byte++) {
+        combined[position * DIGEST_BYTES + byte] ^= store.digests[number * DIGEST_BYTES + byte];
+      }
+    });
+  }
+  const { firsts, classes } = await dedupe(run, { data: combined, count: total, width: DIGEST_BYTES });
+  run.wipe(combined);
+  return { count: firsts.length, numbers: classes };
+}
+
 const SHARED = 'a key that another record has too';
 const LABELLED_TWICE = 'a key that another entry has with a different label';
 
 /**
  * A key that several of a sender's records share identifies none of them. Its digest becomes a random one,
  * so the lists keep their public sizes. Reports each such key, and returns how many records have no other.
- * Bare keys may repeat, as long as they `haveEqualLabels`.
+ * Inputs that `areAlike` count as one, and keep their keys.
  */
 export async function dropSharedKeys(
   run: Run,
   index: KeyIndex<DigestedKeys>,
   onSkip?: RunOptions['onSkip'],
-  haveEqualLabels?: (first: number, later: number) => boolean,
+  areAlike?: (first: number, later: number) => boolean,
 ): Promise<number> {
-  const reason = haveEqualLabels ? LABELLED_TWICE : SHARED;
-  const owners = index.lists.map((_, list) => index.owners(list, haveEqualLabels));
+  const reason = index.kinds ? SHARED : LABELLED_TWICE;
+  const owners = index.lists.map((_, list) => index.owners(list, areAlike));
   const hasOwnKey = new Uint8Array(index.total);
   for (const [list, { store, count }] of index.lists.entries()) {
     await forEachIndex(run, count, (number) => {

@@ -1,7 +1,7 @@
 export { mismatch } from './greeting.ts';
-export { DIGEST_BYTES, digestRows } from './key-set.ts';
+export { areRepeats, DIGEST_BYTES, digestRows } from './key-set.ts';
 export { type KindSizes, kindSizes, parseKindSizes } from './kinds.ts';
-export { haveEqualLabels, itemOf } from './labels.ts';
+export { itemOf } from './labels.ts';
 export { toMatches } from './matches.ts';
 export { eitherIsEmpty } from './method.ts';
 export { defineOperation } from './operation.ts';

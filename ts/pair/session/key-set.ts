@@ -1,5 +1,10 @@
 import type { Rows } from '../../blocks/bins/index.ts';
-import { DIGEST_BYTES, DigestedKeys, dropSharedKeys } from '../../blocks/keys/digested-keys.ts';
+import {
+  DIGEST_BYTES,
+  DigestedKeys,
+  dropSharedKeys,
+  numberRecords,
+} from '../../blocks/keys/digested-keys.ts';
 import {
   checkAhead,
   dependsOnVersion,
@@ -23,6 +28,16 @@ const BATCH_KEYS = 1 << 14;
 
 export function digestRows({ digests, count }: Pick<KeySet, 'digests' | 'count'>): Rows {
   return { data: digests, count, width: DIGEST_BYTES };
+}
+
+/** Whether two inputs that have a key in common count as one: all their keys are the same, and so are their labels. */
+export function areRepeats({
+  records,
+  labels,
+}: Pick<KeySet, 'records' | 'labels'>): (first: number, later: number) => boolean {
+  const labelsAgree = labels && haveEqualLabels(labels);
+  return (first, later) =>
+    records?.numbers[first] === records?.numbers[later] && (!labelsAgree || labelsAgree(first, later));
 }
 
 function checkCount(count: number): void {
@@ -71,12 +86,12 @@ export async function readKeySet(
     },
   });
   const labels = labelReader?.finish(index.total);
+  const records = keep.unsharedKeys && index.kinds ? await numberRecords(run, index) : undefined;
   let { skipped } = index;
-  if (keep.unsharedKeys && index.kinds) skipped += await dropSharedKeys(run, index, options.onSkip);
-  else if (keep.unsharedKeys && labels) {
-    skipped += await dropSharedKeys(run, index, options.onSkip, haveEqualLabels(labels));
+  if (keep.unsharedKeys && (records || labels)) {
+    skipped += await dropSharedKeys(run, index, options.onSkip, areRepeats({ records, labels }));
   }
   const [{ count, store }] = index.lists;
   const { digests, encodings } = store;
-  return { count, digests, numbers: index.firstNumbers(), skipped, items, encodings, index, labels };
+  return { count, digests, numbers: index.firstNumbers(), skipped, items, encodings, index, labels, records };
 }

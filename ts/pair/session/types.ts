@@ -1,5 +1,5 @@
 import type { Cost } from '../../blocks/cost.ts';
-import type { DigestedKeys } from '../../blocks/keys/digested-keys.ts';
+import type { DigestedKeys, DistinctRecords } from '../../blocks/keys/digested-keys.ts';
 import type { KeyBatch, KeyIndex, LabelBatch } from '../../blocks/keys/index.ts';
 import type {
   Channel,
@@ -95,7 +95,7 @@ export interface Keep {
   readonly encodings?: boolean;
   /** Inputs may be `{ item, label }`, with labels of at most so many bytes. */
   readonly labelsUpTo?: number;
-  /** Skips a key that several records share, or that has different labels. */
+  /** Skips a key that different records share, or that has different labels. */
   readonly unsharedKeys?: boolean;
 }
 
@@ -105,6 +105,8 @@ export interface KeySet {
   readonly index: KeyIndex<DigestedKeys>;
   /** By input position. Absent unless the side keeps labels, and some input has one. */
   readonly labels?: LabelBatch;
+  /** Absent unless the inputs are records, and the side keeps 'unsharedKeys'. */
+  readonly records?: DistinctRecords;
   /** Distinct keys, numbered in order of first appearance. */
   readonly count: number;
   /** DIGEST_BYTES for each distinct key, under the run's seed. */

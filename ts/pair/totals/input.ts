@@ -3,7 +3,7 @@ import { NO_KEY } from '../../blocks/keys/index.ts';
 import { forEachIndex } from '../../blocks/loop.ts';
 import { concatBytes, keepLocal, PsiError, type Run, randomBytes } from '../../runtime/index.ts';
 import { MAX_KEYS, type SenderInput } from '../opprf/index.ts';
-import { DIGEST_BYTES, type KeySet, readWideColumns, type WideColumn } from '../session/index.ts';
+import { areRepeats, DIGEST_BYTES, type KeySet, readWideColumns, type WideColumn } from '../session/index.ts';
 import { type Scale, sampleNoise } from './noise.ts';
 import { type Clamp, readClamps, type TotalsOptions, type TotalsReceiveOptions } from './options.ts';
 import { noiseScales, type Release } from './terms.ts';
@@ -52,22 +52,23 @@ function requireSingleKeys({ index }: KeySet): void {
   }
 }
 
-/** The record of each of a kind's digests. Padding has none. */
+/** The distinct record of each of a kind's digests. Padding has none. */
 function paddedOwners(run: Run, keys: KeySet, list: number, digests: Uint8Array): Uint32Array {
   const owners = run.secret(new Uint32Array(digests.length / DIGEST_BYTES).fill(NO_KEY));
-  owners.set(run.secret(keys.index.owners(list)));
+  const positions = run.secret(keys.index.owners(list, areRepeats(keys)));
+  for (let key = 0; key < positions.length; key++) {
+    if (positions[key] !== NO_KEY) owners[key] = keys.records!.numbers[positions[key]];
+  }
   return owners;
 }
 
-/** A value for each record, or for each distinct bare key. */
+/** A value for each distinct record or bare key. */
 function readValues(run: Run, keys: KeySet, options: TotalsOptions): WideColumn[] {
   const given = { ...options, values: options.values ?? {} };
-  if (!keys.index.kinds) return readWideColumns(run, keys, given, 'sum');
-  const numbers = new Uint32Array(keys.index.total).map((_, position) => position);
-  return readWideColumns(run, { ...keys, numbers, count: numbers.length, skipped: 0 }, given);
+  return readWideColumns(run, { ...keys, ...keys.records }, given, 'sum');
 }
 
-/** Repeats are merged by now, so that the clamp holds for a key, and not for each of its rows. */
+/** Repeats are merged by now, so that the clamp holds for a key or record, and not for each of its rows. */
 async function clampValues(run: Run, { values, carries }: WideColumn, [low, high]: Clamp): Promise<void> {
   await forEachIndex(run, values.length, (row) => {
     const value = carries?.[row] ? BigInt(carries[row]) << 64n : values[row];
@@ -102,7 +103,7 @@ export async function prepareSender(keys: KeySet, options: TotalsOptions, run: R
     release,
     digests,
     owners: ofRecords ? digests.map((list, at) => paddedOwners(run, keys, at, list)) : undefined,
-    rows: ofRecords ? keys.index.total : keys.count,
+    rows: (keys.records ?? keys).count,
     columns,
     noise: await sampleEach(run, noiseScales(release, digests.length)),
   };

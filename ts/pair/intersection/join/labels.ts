@@ -3,7 +3,7 @@ import { prtyOpenLabels, prtySealLabels } from '#kernels/prty';
 import { gatherRows, NONE } from '../../../blocks/bins/index.ts';
 import { LABEL_HEADER_BYTES, LABEL_TYPES, readLabelHeader } from '../../../blocks/keys/index.ts';
 import type { Item, Region, Run } from '../../../runtime/index.ts';
-import { haveEqualLabels, type KeySet } from '../../session/index.ts';
+import { areRepeats, type KeySet } from '../../session/index.ts';
 import type { Searched, SortedOutputs } from './tags.ts';
 
 export class LabelSealer {
@@ -26,7 +26,7 @@ export class LabelSealer {
     { sorted, order, width }: SortedOutputs,
   ): (start: number, end: number) => Promise<Uint8Array> {
     const { index, labels } = this.#keys;
-    const owners = labels && index.owners(kind, index.kinds ? undefined : haveEqualLabels(labels));
+    const owners = labels && index.owners(kind, areRepeats(this.#keys));
     return async (start, end) => {
       const numbers = this.#run.secret(order.slice(start, end));
       for (let at = 0; at < numbers.length; at++) numbers[at] = owners ? owners[numbers[at]] : NONE;

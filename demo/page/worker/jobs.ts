@@ -10,6 +10,8 @@ import { loadSource, phoneCountries, type Source } from './source.ts';
 import { type Explanations, toProblem } from './wording.ts';
 
 const PROGRESS_MS = 100;
+/** Building a result takes longer the more has matched. So a receiver hangs up only at a whole minute of its run. */
+const HANG_UP_MS = 60_000;
 
 let source: Source | undefined;
 let loads = 0;
@@ -49,9 +51,13 @@ function runComparison(
     own = rows;
     const channel = await meet(signal);
     onProgress({ phase: 'starting', done: 0 });
-    return compare(channel, plan, rows, { signal, onProgress: throttled(onProgress) }).finally(() =>
-      channel.close(),
-    );
+    const began = performance.now();
+    try {
+      return await compare(channel, plan, rows, { signal, onProgress: throttled(onProgress) });
+    } finally {
+      const wait = plan.receives ? HANG_UP_MS - ((performance.now() - began) % HANG_UP_MS) : 0;
+      setTimeout(() => channel.close(), wait);
+    }
   });
 }
 

@@ -34,6 +34,8 @@ interface Build {
 
 /** Node's builds leave their dependencies outside, so that those get their fixes without a release of ours. */
 const FOR_NODE: InputOptions = { platform: 'node', external: /^[@a-z][^:]*$|^node:/ };
+/** p-map is only an ES module, which Jest cannot require, so it stays inside. */
+const FOR_REQUIRE: InputOptions = { ...FOR_NODE, external: /^(?!p-map$)[@a-z][^:]*$|^node:/ };
 /** Jest runs `import()` only behind a flag. */
 const COMMON_JS: OutputOptions = { format: 'cjs', dynamicImportInCjs: false };
 
@@ -60,7 +62,7 @@ const BUILDS = {
     output: { ...COMMON_JS, intro: JSDOM_GLOBALS },
   },
   node: { input: FOR_NODE, output: QUICK_TO_LOAD },
-  require: { input: FOR_NODE, output: { ...QUICK_TO_LOAD, ...COMMON_JS, paths: REQUIRABLE } },
+  require: { input: FOR_REQUIRE, output: { ...QUICK_TO_LOAD, ...COMMON_JS, paths: REQUIRABLE } },
 } satisfies Record<string, Build>;
 
 /** The entries of one build share chunks, and so one scheduler. Returns the files that went in. */

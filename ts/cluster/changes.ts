@@ -1,10 +1,12 @@
 // The changes that a manifest lists, by which a loaded set reaches the published version without loading it again.
+
+import pMap from 'p-map';
 import type { Sender } from '../lookup/index.ts';
 import { type Change, type Records, replayChanges, stateOf } from '../lookup/internal.ts';
-import { mapConcurrently } from './concurrently.ts';
 import type { Blob, Manifest, StoredChange } from './layout.ts';
 import type { Blobs } from './manifest.ts';
 import { joinRecords } from './ranges.ts';
+import { FEW_AT_ONCE } from './store.ts';
 
 const BLOB_BYTES = 16 << 20;
 
@@ -36,10 +38,14 @@ export async function catchUp(sender: Sender, blobs: Blobs, manifest: Manifest):
       : listed.findLastIndex(({ from }) => from === sender.version);
   if (first < 0) return false;
   const state = stateOf(sender);
-  const changes = await mapConcurrently(listed.slice(first), async ({ removed, added }) => ({
-    removed: await joinRecords(blobs, state.settings, removed),
-    added: await joinRecords(blobs, state.settings, added),
-  }));
+  const changes = await pMap(
+    listed.slice(first),
+    async ({ removed, added }) => ({
+      removed: await joinRecords(blobs, state.settings, removed),
+      added: await joinRecords(blobs, state.settings, added),
+    }),
+    FEW_AT_ONCE,
+  );
   await replayChanges(state, changes, manifest);
   return true;
 }

@@ -3,11 +3,12 @@
 // With `prefixBits`, a range holds whole buckets, and a server keeps only their index in memory.
 // For each bucket the index has two little-endian words: where it ends in the range, and its CRC-32.
 import { crc32 } from 'node:zlib';
+import pMap from 'p-map';
 import { Records, type Settings, strideOf, tuningOf } from '../lookup/internal.ts';
 import { type Run, sharedBytes, viewOf } from '../runtime/index.ts';
-import { mapConcurrently } from './concurrently.ts';
 import { type Blob, INDEX_ENTRY_BYTES, type Range } from './layout.ts';
 import { type Blobs, damaged } from './manifest.ts';
+import { FEW_AT_ONCE } from './store.ts';
 
 /** The first byte of an OPRF output picks its slice, and a range is a row of slices. */
 export const SLICE_BITS = 8;
@@ -79,7 +80,7 @@ export async function bucketReader(
   ranges: readonly Range[],
   prefixBits: number,
 ): Promise<(bucket: number, signal: AbortSignal) => Promise<Uint8Array>> {
-  const indexes = await mapConcurrently(ranges, async ({ index }) => viewOf(await blobs.get(index!)));
+  const indexes = await pMap(ranges, async ({ index }) => viewOf(await blobs.get(index!)), FEW_AT_ONCE);
   const buckets = 2 ** prefixBits / ranges.length;
   return async (bucket, signal) => {
     const position = Math.floor(bucket / buckets);

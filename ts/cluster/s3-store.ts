@@ -1,8 +1,8 @@
 import { setMaxListeners } from 'node:events';
+import pMap from 'p-map';
 import { bytesOf, equalBytes, PsiError } from '../runtime/index.ts';
-import { mapConcurrently } from './concurrently.ts';
 import { loadS3 } from './peers.ts';
-import type { Store } from './store.ts';
+import { FEW_AT_ONCE, type Store } from './store.ts';
 
 type S3Error = Error & { code?: string; $metadata?: { httpStatusCode?: number } };
 
@@ -95,7 +95,7 @@ export async function s3Store(Bucket: string, name: string): Promise<Store> {
       await client.send(new sdk.DeleteObjectCommand({ Bucket, Key: prefix + object })).catch(failed);
     },
     async removeFolder(folder) {
-      await mapConcurrently(await store.list(folder), ({ name }) => store.remove(name));
+      await pMap(await store.list(folder), ({ name }) => store.remove(name), FEW_AT_ONCE);
     },
     close: () => client.destroy(),
   };

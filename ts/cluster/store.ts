@@ -1,3 +1,6 @@
+/** For `pMap`: how many requests to a store are under way at a time. */
+export const FEW_AT_ONCE = { concurrency: 8 };
+
 export interface Span {
   start: number;
   /** Past the last byte, and above `start`. */

@@ -1,6 +1,7 @@
 // What workers do. A chunk of entries becomes drafts, cut into slices by their OPRF outputs. A row of
 // slices from every chunk becomes a range of records. A row of ranges may become a shard.
 
+import pMap from 'p-map';
 import {
   digestRecords,
   draftBatches,
@@ -14,10 +15,10 @@ import {
 } from '../lookup/internal.ts';
 import { fromHex, PsiError, type Run, toHex } from '../runtime/index.ts';
 import { type Chunk, decodeChunk } from './chunks.ts';
-import { mapConcurrently } from './concurrently.ts';
 import { type Range, type StoredShard, shardingOf } from './layout.ts';
 import { Blobs } from './manifest.ts';
 import { loadRecords, putRange, SLICE_BITS, SLICES } from './ranges.ts';
+import { FEW_AT_ONCE } from './store.ts';
 import type { Workspace } from './workspace.ts';
 
 /** What every task of one preparation shares. */
@@ -105,10 +106,14 @@ async function merge(
   const { settings, chunks, position, count } = task;
   const { labelBytes, prefixBits } = settings;
   const [first, end] = [position, position + 1].map((edge) => Math.floor((edge * SLICES) / count));
-  const drafts = await mapConcurrently(chunks, async (chunk) => {
-    run.signal.throwIfAborted();
-    return new Records(draftStrideOf(labelBytes), await workspace.getSlices(draftsName(chunk), first, end));
-  });
+  const drafts = await pMap(
+    chunks,
+    async (chunk) => {
+      run.signal.throwIfAborted();
+      return new Records(draftStrideOf(labelBytes), await workspace.getSlices(draftsName(chunk), first, end));
+    },
+    FEW_AT_ONCE,
+  );
   const records = await mergeDrafts(run, drafts, labelBytes, task.job.onConflict);
   return {
     range: await putRange(run, blobs, records, { position, count, prefixBits }),
@@ -125,5 +130,8 @@ async function buildShard(
   const sharding = await shardingOf(settings)!();
   const records = await loadRecords(blobs, settings, ranges);
   const table = await sharding.build(run, records, tuningOf(settings), plan, position);
-  return { table: await mapConcurrently(table.save(), (chunk) => blobs.put([chunk])), groups: table.groups };
+  return {
+    table: await pMap(table.save(), (chunk) => blobs.put([chunk]), FEW_AT_ONCE),
+    groups: table.groups,
+  };
 }

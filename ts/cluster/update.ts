@@ -1,14 +1,15 @@
 // Updates a published set. Any number of updates may run at once: one that finds the manifest replaced applies its
 // edit to the newer version, and tries again.
 import { setTimeout as sleep } from 'node:timers/promises';
+import pMap from 'p-map';
 import { readEdit, type Settings, UPDATE_OPTIONS, type UpdateLists } from '../lookup/internal.ts';
 import type { UpdateOptions } from '../lookup/types.ts';
 import { checkOptions, ignore, PsiError, type Run, randomBytes, toHex, withRun } from '../runtime/index.ts';
-import { mapConcurrently } from './concurrently.ts';
 import type { Blob, Manifest } from './layout.ts';
 import { Blobs, blobName, blobsOf, readForReplacing, readManifest } from './manifest.ts';
 import { withStore } from './open-store.ts';
 import { Reviser, type Revision } from './revisions.ts';
+import { FEW_AT_ONCE } from './store.ts';
 import { inTurn } from './turns.ts';
 
 /** A replica has this long to finish reading a blob that the manifest has dropped. */
@@ -94,7 +95,7 @@ async function commit(
     run.signal.throwIfAborted();
     if (await replace(next)) {
       // The update stands. What cannot be deleted now goes with the folder, after two more preparations.
-      await mapConcurrently(dropped.filter(isExpired), (blob) => blobs.remove(blob)).catch(ignore);
+      await pMap(dropped.filter(isExpired), (blob) => blobs.remove(blob), FEW_AT_ONCE).catch(ignore);
       return revision;
     }
     written.push(...blobsOf(next).filter(({ suffix }) => suffix === blobs.suffix));

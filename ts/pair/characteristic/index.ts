@@ -2,8 +2,8 @@
 
 import { randomPermutation } from '../../blocks/bins/index.ts';
 import { bytesForBits } from '../../blocks/bits.ts';
-import type { Role } from '../../wire/index.ts';
-import { eitherIsEmpty, type Outcome } from '../session/index.ts';
+import { expect, field, message, protocolError, type Role, send } from '../../wire/index.ts';
+import { eitherIsEmpty, type Outcome, type Sizes } from '../session/index.ts';
 import { dhCharacteristic } from './dh.ts';
 import type { CharacteristicMethod, Setting } from './method.ts';
 import { switchingCharacteristic } from './switching.ts';
@@ -29,6 +29,19 @@ export async function* receiveCharacteristic(setting: Setting, digests: Uint8Arr
   return await (yield* deferCharacteristic(setting, digests))();
 }
 
-export { learnCount, reportCount } from './count.ts';
+const Count = message('characteristic.count', { count: field.u32 });
+
+/** The receiver tells the sender how many keys they share. */
+export function reportCount(count: number): Role<void> {
+  return send(Count, { count });
+}
+
+export async function* learnCount({ senderSize, receiverSize }: Sizes): Role<number> {
+  const { count } = yield* expect(Count, { exactly: 4 });
+  if (count > Math.min(senderSize, receiverSize))
+    throw protocolError('it counted more common keys than a set has');
+  return count;
+}
+
 export { checkTableSize, paddedWidth, parseWidth, unpad, writePaddedKeys } from './padded-keys.ts';
 export { offerRows, takeRows } from './transfer.ts';

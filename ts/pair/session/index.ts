@@ -1,12 +1,10 @@
 export { mismatch } from './greeting.ts';
-export { areRepeats, DIGEST_BYTES, digestRows } from './key-set.ts';
+export { areRepeats, DIGEST_BYTES, deriveSeed, digestRows } from './key-set.ts';
 export { type KindSizes, kindSizes, parseKindSizes } from './kinds.ts';
 export { itemOf } from './labels.ts';
 export { toMatches } from './matches.ts';
 export { eitherIsEmpty } from './method.ts';
-export { defineOperation } from './operation.ts';
-export { known, type Outcome } from './outcome.ts';
-export { deriveSeed } from './seeds.ts';
+export { defineOperation, known } from './operation.ts';
 export type * from './types.ts';
 export {
   announceColumns,

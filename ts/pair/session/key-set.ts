@@ -1,4 +1,5 @@
 import type { Rows } from '../../blocks/bins/index.ts';
+import { hashMessage } from '../../blocks/hash.ts';
 import {
   DIGEST_BYTES,
   DigestedKeys,
@@ -14,10 +15,9 @@ import {
   MappedList,
   type RulesVersion,
 } from '../../blocks/keys/index.ts';
-import { abortable, handled, type Key, PsiError, type Run, type Source } from '../../runtime/index.ts';
+import { abortable, handled, type Key, PsiError, type Run, type Source, utf8 } from '../../runtime/index.ts';
 import { haveEqualLabels, LabelReader } from './labels.ts';
-import { deriveSeed } from './seeds.ts';
-import type { Keep, KeySet, PairOptions } from './types.ts';
+import type { Keep, KeySet, PairOptions, Session } from './types.ts';
 
 export { DIGEST_BYTES };
 
@@ -38,6 +38,11 @@ export function areRepeats({
   const labelsAgree = labels && haveEqualLabels(labels);
   return (first, later) =>
     records?.numbers[first] === records?.numbers[later] && (!labelsAgree || labelsAgree(first, later));
+}
+
+/** 32 public bytes, fresh for the run and the label. */
+export function deriveSeed({ run, seed }: Pick<Session, 'run' | 'seed'>, label: string): Promise<Uint8Array> {
+  return hashMessage(run, seed, utf8(label));
 }
 
 function checkCount(count: number): void {

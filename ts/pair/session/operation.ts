@@ -22,7 +22,7 @@ import { greet, type Party } from './greeting.ts';
 import { settle } from './handshake.ts';
 import { MAX_KEYS, readKeySet } from './key-set.ts';
 import { AUTO, methodNames, requireMalicious } from './method.ts';
-import type { Operation, OperationSpec, PairCall, PairOptions, Session, Side } from './types.ts';
+import type { Operation, OperationSpec, Outcome, PairCall, PairOptions, Session, Side } from './types.ts';
 import { withOwnValues } from './values.ts';
 
 /** How long a live peer may take to read its keys. */
@@ -135,6 +135,12 @@ function defineCall<Options extends PairOptions, Input, Result, Agreed>(
     }
   };
 }
+
+/** The outcome of a role that has its result already. */
+export const known =
+  <T>(result: T): Outcome<T> =>
+  async () =>
+    result;
 
 /** Turns an operation's two roles into the calls that users make. */
 export function defineOperation<

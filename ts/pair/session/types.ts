@@ -13,7 +13,12 @@ import type {
   Stats,
 } from '../../runtime/index.ts';
 import type { Role } from '../../wire/index.ts';
-import type { Outcome } from './outcome.ts';
+
+/**
+ * A result that is worked out when it is called for. A role returns one, and it runs after the exchange:
+ * there the peer cannot time the work, and hears nothing of its errors.
+ */
+export type Outcome<T> = () => Promise<T>;
 
 /** The options that every pairing takes. */
 export interface PairOptions extends RunOptions {

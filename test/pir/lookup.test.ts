@@ -2,6 +2,7 @@
 import { describe, expect, it } from 'vitest';
 import { handler } from '../../ts/http.ts';
 import { connect, Sender } from '../../ts/index.ts';
+import { matchesOf } from '../../ts/lookup/client/matches.ts';
 import {
   loadForServing,
   Records,
@@ -195,6 +196,13 @@ describe('a bad answer', () => {
     expect(stateOf(sender).snapshot.tables[0].table.parameters).toEqual(parameters);
     const replay = nth(Stash, 0, () => replies.find(isOf(Stash))!.slice(8));
     expect((await askThrough(sender, replay)).outcome).toMatch(/^PROTOCOL: .*result is unknown/);
+  });
+
+  it('of a dummy that hits is ignored, though no output is remembered for it', async () => {
+    const keys = { count: 0, given: [], index: { forEachMatch: async () => {} } };
+    const match = async () => ({ positions: [0], sealed: new Uint8Array(40) });
+    const answered = { keys, labelBytes: 8, sealedBytes: 40, outputs: new Uint8Array(), match };
+    expect(await withRun({}, (run) => matchesOf(run, answered))).toEqual([]);
   });
 
   it('does not keep the next request of its query from leaving', async () => {

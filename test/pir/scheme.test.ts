@@ -6,6 +6,7 @@ import { foldParts, NODE_BYTES, roundRoots } from '../../ts/blocks/pir/fold.ts';
 import { ask } from '../../ts/blocks/pir/request.ts';
 import { Scanner } from '../../ts/blocks/pir/scanner.ts';
 import { ANSWER_BYTES, MAX_REQUEST_PAGES, PAGE_BYTES, shapeFor } from '../../ts/blocks/pir/shape.ts';
+import { inTurn, MAX_EXPANDED } from '../../ts/blocks/pir/turns.ts';
 import { bytesOf, concatBytes, toHex, withRun } from '../../ts/runtime/index.ts';
 import { Pool } from '../../ts/runtime/pool.ts';
 import { seededBytes } from '../support/random.ts';
@@ -48,7 +49,7 @@ const fetchBuckets = (scanner: Scanner, shape, wanted: number[], signal?: AbortS
   withRun({ signal }, async (run) => {
     const { request, open } = await ask(run, shape, placesOf(...wanted));
     const queries = await readQueries(run, shape, request);
-    const roots = await Promise.all(queries!.map((query) => scanner.scan(query, run.signal)));
+    const roots = await Promise.all(queries!.map((query) => scanner.scan(query, run)));
     return toHex(await open((await roundRoots(run, roots))!));
   });
 
@@ -177,7 +178,7 @@ describe('an answer', () => {
       // Every column bit is set, so that every level adds all its noise.
       const { s, ...request } = await seededRequest(run, 'noise', shape, placesOf(rows * 2 ** bits - 3));
       const [query] = (await readQueries(run, shape, request))!;
-      let node = await new Scanner(table, shape).scan(query, run.signal);
+      let node = await new Scanner(table, shape).scan(query, run);
       const { gates } = await expand(run, query, { blocks: 0, firstBit: 0, bits });
       for (let level = 0; level < bits; level++) {
         const other = Float64Array.from(
@@ -255,7 +256,7 @@ describe('the scan', () => {
         foldParts(
           run,
           query,
-          await Promise.all(tables.map((table) => new Scanner(table, shape).scan(query, run.signal))),
+          await Promise.all(tables.map((table) => new Scanner(table, shape).scan(query, run))),
         ),
       );
       const pages = await open((await roundRoots(run, await Promise.all(roots)))!);
@@ -271,13 +272,15 @@ describe('the scan', () => {
       const controller = new AbortController();
       let joined: Promise<Uint8Array> | undefined;
       const slice = (start: number, end: number) => {
-        joined ??= scanner.scan(late, run.signal);
+        joined ??= scanner.scan(late, run);
         controller.abort();
         return table.slice(start, end);
       };
       const scanner = new Scanner({ ...table, slice }, shape);
-      const first = scanner.scan(early, run.signal);
-      await expect(scanner.scan(leaving, controller.signal)).rejects.toMatchObject({ code: 'ABORTED' });
+      const first = scanner.scan(early, run);
+      await expect(scanner.scan(leaving, { signal: controller.signal, owner: run })).rejects.toMatchObject({
+        code: 'ABORTED',
+      });
       const pages = await open((await roundRoots(run, [await first, await joined!]))!);
       expect(toHex(pages)).toBe(toHex(table.bucket(1535)) + toHex(table.bucket(0)));
     });
@@ -298,4 +301,13 @@ describe('the scan', () => {
     broken = false;
     expect(await fetchBuckets(scanner, SHAPES[0], [99])).toBe(toHex(table.bucket(99)));
   });
+});
+
+it("gives a free place to each owner in turn, however many of another's queries wait", async () => {
+  const { signal } = new AbortController();
+  const served: string[] = [];
+  const queue = (owner: string, count: number) =>
+    Array.from({ length: count }, () => inTurn({ signal, owner }, async () => served.push(owner)));
+  await Promise.all([...queue('busy', 10 * MAX_EXPANDED), ...queue('other', 2)]);
+  expect(served.slice(MAX_EXPANDED, MAX_EXPANDED + 5)).toEqual(['busy', 'other', 'busy', 'other', 'busy']);
 });

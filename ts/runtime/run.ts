@@ -27,6 +27,8 @@ export interface CallOptions {
 }
 
 export class Run {
+  /** Runs of one owner share a turn at whatever is scarce. */
+  readonly owner: unknown;
   readonly #pool = Pool.join();
   readonly #controller = new AbortController();
   readonly #onProgress: RunOptions['onProgress'];
@@ -35,12 +37,11 @@ export class Run {
   readonly #running = new Set<Promise<unknown>>();
   readonly #backings = new Set<Backing>();
   readonly #secrets = new Map<ArrayBufferView, Uint8Array>();
-  readonly #owner: unknown;
   #home: Lane | undefined;
   #rejected: ((error: unknown) => void) | undefined;
 
   constructor(onProgress: RunOptions['onProgress'], owner?: unknown) {
-    this.#owner = owner ?? this;
+    this.owner = owner ?? this;
     this.#onProgress = onProgress;
   }
 
@@ -199,7 +200,7 @@ export class Run {
     this.#controller.abort(reason);
     const error = abortError(this.signal);
     for (const result of this.#unsettled) result.reject(error);
-    this.#pool.cancel(this.#owner, this.#queue, error);
+    this.#pool.cancel(this.owner, this.#queue, error);
     const secrets = [...this.#secrets.values()];
     this.#secrets.clear();
     const wipe = (): void => {
@@ -259,7 +260,7 @@ export class Run {
         this.#running.add(running);
       };
       if (this.signal.aborted) finish();
-      else this.#pool.submit(this.#owner, this.#queue, { lane: home, mayRunInPlace, start, cancel });
+      else this.#pool.submit(this.owner, this.#queue, { lane: home, mayRunInPlace, start, cancel });
     }, cancel);
     return result.promise;
   }

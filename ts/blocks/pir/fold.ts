@@ -44,7 +44,7 @@ export class FoldTree {
 
 /** Of one query's roots in every part, gives that of the part which its top column bits name. */
 export async function foldParts(run: Run, query: Query, roots: readonly Uint8Array[]): Promise<Uint8Array> {
-  return roots.length === 1 ? roots[0] : inTurn(run.signal, () => foldUnderTopBits(run, query, roots));
+  return roots.length === 1 ? roots[0] : inTurn(run, () => foldUnderTopBits(run, query, roots));
 }
 
 async function foldUnderTopBits(run: Run, query: Query, roots: readonly Uint8Array[]): Promise<Uint8Array> {

@@ -17,7 +17,7 @@ export interface Asked {
   open(answers: Uint8Array): Promise<Uint8Array>;
 }
 
-/** A request for the buckets at `places`, under a secret of its own. A retry needs a new one. */
+/** A request for the buckets at `places`, under a secret of its own. Its bytes may be sent again, but any other request needs a new secret. */
 export async function ask(run: Run, shape: Shape, places: Uint8Array): Promise<Asked> {
   const secret = run.secret(randomBytes(pirKeys.bytes('secret')));
   // The seed is public, so it is drawn apart from the secret.

@@ -6,7 +6,7 @@ import { type Deferred, deferred, Pipeline, type Region, type Run, withRun } fro
 import { type Expanded, expand, type Query, tablesOf } from './expand.ts';
 import { FoldTree } from './fold.ts';
 import { BLOCK_ROWS, PAGE_BYTES, type Shape } from './shape.ts';
-import { inTurn, MAX_EXPANDED } from './turns.ts';
+import { type Asker, inTurn, MAX_EXPANDED } from './turns.ts';
 
 /** Buckets that never change. Bucket j lies in row j % rows of column j / rows. */
 export interface Buckets {
@@ -62,10 +62,10 @@ export class Scanner {
   }
 
   /** The ciphertexts of the pages of the query's bucket. An abort rejects at once, and leaves the others be. */
-  scan(query: Query, signal: AbortSignal): Promise<Uint8Array> {
-    return inTurn(signal, () => {
+  scan(query: Query, asker: Asker): Promise<Uint8Array> {
+    return inTurn(asker, () => {
       const root = deferred<Uint8Array>();
-      this.#waiting.push({ query, signal, root });
+      this.#waiting.push({ query, signal: asker.signal, root });
       if (!this.#running) void this.#serve();
       return root.promise;
     });

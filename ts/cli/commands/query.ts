@@ -136,10 +136,12 @@ export const query: CommandSpec<Flags> = {
     if (isStale) await early?.close();
     const client = await (isStale ? open() : opening);
     adoptNormalizers(columns, client.info.normalize, context);
-    const explain = (error: unknown): Promise<never> => Promise.reject(file.explain(error));
+    // Writing takes longer the more has matched, which a later close would show to the sender.
+    const hangUpAfter = <T>(query: Promise<T>): Promise<T> =>
+      query.catch((error: unknown) => Promise.reject(file.explain(error))).finally(() => client.close());
     if (client.info.reveal === 'count') {
       const options = { ...file.runOptions, padTo: flags.padTo };
-      const { count, stats } = await countMatches(client, file.selection.keys, options).catch(explain);
+      const { count, stats } = await hangUpAfter(countMatches(client, file.selection.keys, options));
       const skipped = stats.skipped + file.selection.skipped;
       await write(flags.json ? jsonLine({ count, stats: { ...stats, skipped } }) : [`${count}\n`]);
       file.report(count, client.info.normalize);
@@ -147,7 +149,7 @@ export const query: CommandSpec<Flags> = {
         `The set reveals only a count: ${plural(count, 'key')} matched (${formatStats(stats)}).`,
       );
     }
-    const { matches, stats } = await intersect(client, file, flags.padTo).catch(explain);
+    const { matches, stats } = await hangUpAfter(intersect(client, file, flags.padTo));
 
     const skipped = stats.skipped + file.selection.skipped;
     await write(

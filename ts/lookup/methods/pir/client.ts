@@ -112,7 +112,9 @@ async function match(run: Run, plan: PirPlan, all: readonly Fetched[]): Promise<
   const hits: (Hits | undefined)[] = [];
   for (const fetched of all) hits.push(await search(run, plan, fetched));
   if (!hits.every((each) => each !== undefined))
-    throw protocolError('its answer is spoiled, so the result is unknown');
+    throw protocolError(
+      'its answer is spoiled, so the result is unknown, and asking again can tell it about your items',
+    );
   return {
     positions: hits.flatMap(({ positions }) => positions),
     sealed: concatBytes(hits.map(({ sealed }) => sealed)),

@@ -116,7 +116,7 @@ export class EncodedTable {
   }
 
   /** The ciphertexts of the query's bucket in one part. Queries that wait for the same part share a pass. */
-  scan(part: number, query: Query, signal: AbortSignal): Promise<Uint8Array> {
+  scan(part: number, query: Query, run: Run): Promise<Uint8Array> {
     const { plan, firstPart } = this.extent;
     let scanner = this.#scanners.get(part);
     if (!scanner) {
@@ -126,7 +126,7 @@ export class EncodedTable {
       scanner = new Scanner({ count, pages: plan.pages, slice }, plan.shape);
       this.#scanners.set(part, scanner);
     }
-    return scanner.scan(query, signal);
+    return scanner.scan(query, run);
   }
 
   #views(start: number, end: number): Uint8Array[] {

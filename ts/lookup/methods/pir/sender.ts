@@ -27,7 +27,7 @@ class PirTable extends AnsweringTable implements LocalTable {
   }
 
   protected scan(run: Run, queries: readonly Routed[]): Promise<Uint8Array[]> {
-    return Promise.all(queries.map(({ query, part }) => this.encoded.scan(part, query, run.signal)));
+    return Promise.all(queries.map(({ query, part }) => this.encoded.scan(part, query, run)));
   }
 
   protected async stash(): Promise<readonly Uint8Array[]> {

@@ -87,7 +87,7 @@ export class PirShard implements Shard {
       const part = plan.prefixBits > 0 ? routes.getUint32(at * ROUTE_BYTES + 4, true) : firstPart;
       if (part < firstPart || part >= firstPart + parts)
         throw protocolError('it asked for a part of another shard');
-      return handled(this.encoded.scan(part, { ...query, index }, run.signal));
+      return handled(this.encoded.scan(part, { ...query, index }, run));
     });
     for (const root of roots) yield await root;
   }

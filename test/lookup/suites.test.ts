@@ -6,7 +6,6 @@ import { stateOf } from '../../ts/lookup/internal.ts';
 import { METHOD_NAMES, METHODS } from '../../ts/lookup/methods/index.ts';
 import { CHUNK_ITEMS } from '../../ts/lookup/protocol.ts';
 import { SUITE_NAMES } from '../../ts/lookup/suites/index.ts';
-import { MIN_FIXED_BASE_ITEMS } from '../../ts/lookup/suites/ristretto255.ts';
 import { httpClient } from './http-support.ts';
 import { clientOf, failure, fixedKey, found, loaded, mapCache, names, saved, senderOf } from './support.ts';
 
@@ -111,9 +110,9 @@ describe('fourq', () => {
 });
 
 describe.each(SUITE_NAMES)('%s', (suite) => {
-  const SIZES = [1, MIN_FIXED_BASE_ITEMS - 1, MIN_FIXED_BASE_ITEMS, CHUNK_ITEMS + 1];
+  const SIZES = [1, 15, 16, CHUNK_ITEMS + 1];
 
-  test('finds the same with and without proofs, at sizes that blind in each way', async () => {
+  test('finds the same with and without proofs, from one item to several messages', async () => {
     const sender = await senderOf(names(300), { suite });
     for (const options of [{}, { publicKey: sender.publicKey }]) {
       const client = await clientOf(sender, options);
@@ -142,7 +141,7 @@ test('ristretto255 takes a fixed base on a channel, but not over HTTP without a 
   const sender = await senderOf(names(100));
   await nameAnotherKey(sender, 'ristretto255');
   const onChannel = await clientOf(sender);
-  expect(await found(onChannel, names(MIN_FIXED_BASE_ITEMS))).toEqual([]);
-  expect(await found(onChannel, names(MIN_FIXED_BASE_ITEMS - 1))).toHaveLength(MIN_FIXED_BASE_ITEMS - 1);
+  expect(await found(onChannel, names(100))).toEqual([]);
+  expect(await found(onChannel, names(1))).toEqual([]);
   expect(await found(await httpClient(handler(sender)), names(100))).toHaveLength(100);
 });

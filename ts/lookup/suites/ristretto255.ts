@@ -4,9 +4,6 @@ import * as oprf from '../../blocks/oprf/index.ts';
 import { fromHex, type Run, toHex } from '../../runtime/index.ts';
 import type { BlindedItems, Suite } from './suite.ts';
 
-/** From this many items on, a fixed base saves more than its two tables cost to build. */
-export const MIN_FIXED_BASE_ITEMS = 16;
-
 async function blindByAdding(run: Run, items: oprf.Items, sent?: Uint8Array): Promise<BlindedItems> {
   const { blinded, blinds } = await oprf.addBlinds(run, items, sent);
   return {
@@ -35,12 +32,8 @@ export const ristretto255: Suite = {
   proofBytes: oprf.PROOF_BYTES,
   publicKey: async (run, key) => toHex(await oprf.publicKey(run, key)),
   evaluate: (run, key, items, outputBytes) => oprf.evaluate(run, 'verifiable', key, items, outputBytes),
-  blind: (run, items, { total, trustsPublicKey }, points) =>
-    (trustsPublicKey && total >= MIN_FIXED_BASE_ITEMS ? blindByAdding : blindByMultiplying)(
-      run,
-      items,
-      points,
-    ),
+  blind: (run, items, { trustsPublicKey }, points) =>
+    (trustsPublicKey ? blindByAdding : blindByMultiplying)(run, items, points),
   blindEvaluate: oprf.blindEvaluate,
   prove: oprf.prove,
   verify: (run, publicKey, ...transcript) => oprf.verify(run, fromHex(publicKey)!, ...transcript),

@@ -5,6 +5,8 @@ import { join } from 'node:path';
 import { updatePublished } from '../../ts/cluster/update.ts';
 import { handler } from '../../ts/http.ts';
 import { connect, dial, invite, Sender } from '../../ts/index.ts';
+import { settingsFrom, tuningOf } from '../../ts/lookup/internal.ts';
+import { requirePlan } from '../../ts/lookup/methods/pir/planner.ts';
 import { MAX_BODY_BYTES } from '../../ts/lookup/transport/http-body.ts';
 import { relay, serve } from '../../ts/node/index.ts';
 import { unpack } from '../node/shard-fixture.ts';
@@ -65,7 +67,8 @@ export const SERVER_CASES = {
   'a set for pir': [
     'LIMIT',
     "'pir'",
-    () => Sender.create(Object.assign([], { length: 2 ** 22 }), { method: 'pir', labelBytes: 4096 }),
+    // Only a cluster gets this far: one process refuses so large a set for its memory.
+    async () => requirePlan(33e6, tuningOf(settingsFrom({ method: 'pir', labelBytes: 4096 }))),
   ],
   'a token over HTTP': ['INVALID_INPUT', 'ASCII', () => askHandler({ token: '\x7f' })],
   'an HTTP request that is longer than its call': ['PROTOCOL', '', () => askHandler({}, padded)],

@@ -39,7 +39,6 @@ test.each([
   [/'announcedSize' must be/, { announcedSize: 0 }],
   [/'minCount' must be/, { minCount: 1.5 }],
   [/nothing to release/, { hideCount: true }],
-  [/"repeats" is for bare keys/, { values, repeats: 'max', normalize: KINDS }],
   [/no mutual form/, { mutual: true }],
 ])('without a peer, the sender is told %s', async (message, options) => {
   await expect(totals.send(channelPair()[0], names(2), options)).rejects.toMatchObject({

@@ -1,5 +1,4 @@
 // The sets that a server has replaced, for as long as queries still need them.
-import { setTimeout as sleep } from 'node:timers/promises';
 import { availableBytes } from '../blocks/memory.ts';
 import type { Sender } from '../lookup/index.ts';
 import { ignore } from '../runtime/index.ts';
@@ -9,8 +8,8 @@ const LINGER_MS = 300_000;
 const MAX_SETS = 8;
 
 export class ReplacedSets {
-  /** Oldest first, each with the way to end its stay. */
-  readonly #sets = new Map<Sender, AbortController>();
+  /** Oldest first, each with the timer that ends its stay. */
+  readonly #sets = new Map<Sender, NodeJS.Timeout>();
   readonly #onCutOff: () => void;
 
   constructor(onCutOff: () => void) {
@@ -19,12 +18,9 @@ export class ReplacedSets {
 
   /** Closes the sender once it is `idle`, or after five minutes. Without `idle`, it stays for all that time. */
   add(sender: Sender, idle?: Promise<void>): void {
-    const stay = new AbortController();
-    this.#sets.set(sender, stay);
+    const expire = (): void => void (idle ? this.#cutOff(sender) : this.#close(sender)).catch(ignore);
+    this.#sets.set(sender, setTimeout(expire, LINGER_MS).unref());
     idle?.then(() => this.#close(sender)).catch(ignore);
-    sleep(LINGER_MS, undefined, { signal: stay.signal, ref: false })
-      .then(() => (idle ? this.#cutOff(sender) : this.#close(sender)))
-      .catch(ignore);
     // The next version must be able to load, and may need as much memory as the process has now.
     const most = availableBytes() < process.memoryUsage.rss() ? 1 : MAX_SETS;
     for (const oldest of [...this.#sets.keys()].slice(0, -most)) this.#cutOff(oldest).catch(ignore);
@@ -44,7 +40,7 @@ export class ReplacedSets {
   }
 
   #close(sender: Sender): Promise<void> {
-    this.#sets.get(sender)?.abort();
+    clearTimeout(this.#sets.get(sender));
     this.#sets.delete(sender);
     return sender.close();
   }

@@ -1,5 +1,4 @@
 // The options of `totals`, and what can be refused before any key is read.
-import { isKinds } from '../../blocks/keys/index.ts';
 import { type Checks, checkOptions, is, PsiError } from '../../runtime/index.ts';
 import { MAX_KEYS } from '../opprf/index.ts';
 import { type Bound, parseBound, scaleBound } from '../predicate/bound.ts';
@@ -14,7 +13,7 @@ export interface TotalsReceiveOptions extends PairOptions {
   announcedSize?: number;
 }
 
-/** With no `values`, the run only counts. `repeats` is for bare keys, and defaults to 'sum'. */
+/** With no `values`, the run only counts. `repeats` defaults to 'sum'. */
 export interface TotalsOptions extends TotalsReceiveOptions, Partial<ValueOptions> {
   /** Releases the sums without the count. */
   hideCount?: boolean;
@@ -115,16 +114,11 @@ export function checkAnnouncedSize({ announcedSize = 0 }: TotalsReceiveOptions):
 }
 
 export function checkSenderOptions(options: TotalsOptions, keyCount?: number): void {
-  const { values = {}, hideCount, minCount, repeats, normalize } = options;
+  const { values = {}, hideCount, minCount } = options;
   checkValues({ ...options, values }, keyCount);
   checkAnnouncedSize(options);
   if (options.noise) checkNoise(options);
   if (hideCount && !minCount && Object.keys(values).length === 0) {
     throw invalid('With "hideCount" alone there is nothing to release. Set "values" or "minCount" too.');
-  }
-  if (repeats && isKinds(normalize)) {
-    throw invalid(
-      'The option "repeats" is for bare keys: a key that two records share is skipped. Merge each person\'s records first.',
-    );
   }
 }

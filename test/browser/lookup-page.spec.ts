@@ -59,10 +59,10 @@ test('counts rows as rows and customers once, reads any way to write an amount, 
   await ask(page);
   await expect(headline(page)).toHaveText('3 of your 3 rows are on the list');
   for (let cancels = 0; cancels < 5; cancels++) {
-    await ask(page, /How many/);
+    await ask(page, /how many/);
     await page.keyboard.press('Escape');
   }
-  await ask(page, /How many/);
+  await ask(page, /how many/);
   await expect(headline(page)).toHaveText('1 customer in your 3 rows has ordered', { timeout: 20_000 });
   await ask(page, /How much/);
   await expect(headline(page)).toHaveText('1 customer in your 3 rows spent 50.19 in all');

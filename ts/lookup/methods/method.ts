@@ -25,9 +25,6 @@ export interface Method {
   readonly sharding?: () => Promise<Sharding>;
 }
 
-/** Estimates of time assume a link of 10 Mbit/s. */
-export const BYTE_SECONDS = 8e-7;
-
 // The sender's side
 
 /** What a method tunes itself by. Fixed for a sender's life. */

@@ -1,16 +1,8 @@
 // The client's half of Resende and Aranha 2018, Figure 2: fetch the filter or its changes, then check.
 import type { Run } from '../../../runtime/index.ts';
 import { Mutex } from '../../mutex.ts';
-import {
-  BYTE_SECONDS,
-  type ClientContext,
-  type ClientMethod,
-  type Estimate,
-  type HeldTable,
-  type Matcher,
-  type Offer,
-  type Query,
-} from '../method.ts';
+import type { ClientContext, ClientMethod, Estimate, HeldTable, Matcher, Offer, Query } from '../method.ts';
+import { BYTE_SECONDS } from '../traffic.ts';
 import { lookUp, partOf } from './cuckoo.ts';
 import { Download } from './download.ts';
 import { filterBytes, paddedBytes, readShape } from './shape.ts';

@@ -12,9 +12,9 @@ import {
 import { equalBytes, type Ids, type Run, viewOf } from '../../../runtime/index.ts';
 import { protocolError, type Role, send } from '../../../wire/index.ts';
 import { ID_BYTES } from '../../set/records.ts';
-import { callsOf, checkTraffic, type Evaluation } from '../calls.ts';
 import { Placement, receiveResults, undecrypted } from '../fhe/results.ts';
 import type { ClientMethod, Hits, Matcher, Offer, Query } from '../method.ts';
+import { callsOf, checkTraffic, type Evaluation } from '../traffic.ts';
 import { Powers, Result } from './messages.ts';
 import { locate, PLACE_BYTES, VALUE_OFFSET } from './places.ts';
 import { binsOf, type DirectPlan, decodePlan, evaluationsFor, secondsOf, spanOf } from './plan.ts';

@@ -18,7 +18,7 @@ import {
 import { PsiError } from '../../../runtime/index.ts';
 import { field, message, protocolError } from '../../../wire/index.ts';
 import { binsPerBundle, MAX_UPLOAD_BYTES, refuseNewer } from '../fhe/plan.ts';
-import { BYTE_SECONDS } from '../method.ts';
+import { BYTE_SECONDS } from '../traffic.ts';
 
 export interface DirectPlan {
   readonly fhe: FheParameters;

@@ -14,8 +14,8 @@ import {
 import { concatBytes, handled, type Ids, type Run } from '../../../runtime/index.ts';
 import { protocolError, type Role, send } from '../../../wire/index.ts';
 import { ID_BYTES } from '../../set/records.ts';
-import { callsOf, checkTraffic, type Evaluation } from '../calls.ts';
 import type { ClientMethod, Hits, Matcher, Offer, Query } from '../method.ts';
+import { callsOf, checkTraffic, type Evaluation } from '../traffic.ts';
 import { Powers, Result } from './messages.ts';
 import {
   answerBytes,

@@ -11,7 +11,8 @@ import {
   termCount,
 } from '../../../blocks/fhe/index.ts';
 import { PsiError, precomputeBytes } from '../../../runtime/index.ts';
-import { BYTE_SECONDS, type Tuning } from '../method.ts';
+import type { Tuning } from '../method.ts';
+import { BYTE_SECONDS } from '../traffic.ts';
 import {
   answerBytes,
   binsOf,

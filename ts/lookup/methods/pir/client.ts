@@ -5,16 +5,8 @@ import { ANSWER_BYTES, KEYS_BYTES, PASS_QUERIES, SEED_BYTES } from '../../../blo
 import { bytesOf, concatBytes, equalBytes, type Run } from '../../../runtime/index.ts';
 import { expect, protocolError, type Role, send } from '../../../wire/index.ts';
 import { ID_BYTES, prefixAt } from '../../set/records.ts';
-import { checkTraffic } from '../calls.ts';
-import {
-  BYTE_SECONDS,
-  type ClientMethod,
-  type Estimate,
-  type Hits,
-  type Matcher,
-  type Offer,
-  type Query,
-} from '../method.ts';
+import type { ClientMethod, Estimate, Hits, Matcher, Offer, Query } from '../method.ts';
+import { BYTE_SECONDS, checkTraffic } from '../traffic.ts';
 import { Answer, Keys, Parts, Queries, Stash } from './messages.ts';
 import {
   CHECK_BYTES,

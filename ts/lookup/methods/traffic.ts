@@ -1,6 +1,9 @@
-// For methods whose traffic grows with the query: refusing one that is too large, and cutting one into calls.
+// A query's traffic: what it costs, refusing too much of it, and cutting it into calls.
 import { PsiError } from '../../runtime/index.ts';
 import type { Query } from './method.ts';
+
+/** Estimates of time assume a link of 10 Mbit/s. */
+export const BYTE_SECONDS = 8e-7;
 
 /** A query may upload this much, or `maxDownloadBytes` if that is more. */
 const UPLOAD_BYTES = 256 * 2 ** 20;

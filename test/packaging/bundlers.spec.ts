@@ -98,6 +98,8 @@ test('the block list recipe runs as a Manifest V3 extension, which can ask by an
   const recipe = (name) => readFileSync(join(root, 'docs/examples/block-list', name), 'utf8');
   project.write({
     'extension/manifest.json': recipe('manifest.json'),
+    'extension/blocked.html': recipe('blocked.html'),
+    'extension/blocked.js': recipe('blocked.js'),
     'src/worker.js': `${recipe('worker.js').replace('ws://127.0.0.1:8080', server.url)} globalThis.found = ${lookUp};`,
   });
   const outdir = join(project.folder, 'extension');

@@ -6,15 +6,6 @@ import { ID_BYTES, MAX_CALLS_PER_ROOM, NOTICE_VERSION } from '../wire/invite.ts'
 import type { Refusal } from '../wire/refusals.ts';
 import type { RelaySocket } from './relay-socket.ts';
 
-export interface RelayLimits {
-  /** Invitations that may be open at once, and a quarter as many calls. The default is 2,048. */
-  rooms?: number;
-  /** What one room may carry, both ways together. The default is 4 GiB. */
-  roomBytes?: number;
-  /** How long an invitation stands, and a call may stay silent. The default is 3,600. */
-  waitSeconds?: number;
-}
-
 /** What the relay counts. Nothing here names a room or an address. */
 export interface RelayCounters {
   carried(bytes: number): void;
@@ -76,7 +67,11 @@ export class Rooms {
   readonly #unanswered = new Map<string, (inviter: RelaySocket) => void>();
 
   constructor(
-    { rooms = 2048, roomBytes = 2 ** 32, waitSeconds = 3600 }: RelayLimits,
+    {
+      rooms = 2048,
+      roomBytes = 2 ** 32,
+      waitSeconds = 3600,
+    }: Partial<Record<'rooms' | 'roomBytes' | 'waitSeconds', number>>,
     counters: RelayCounters,
   ) {
     this.#roomBytes = roomBytes;

@@ -17,12 +17,21 @@ import {
 import { originCheck } from './origins.ts';
 import { answerFirst, pageFiles } from './pages.ts';
 import { identifyPeer, parseProxies } from './peer-address.ts';
-import { type RelayLimits, Rooms } from './relay-rooms.ts';
+import { Rooms } from './relay-rooms.ts';
 import { RelaySocket } from './relay-socket.ts';
 import { checkServeOptions, type ServeOptions } from './serve-options.ts';
 import { SOCKET_OPTIONS } from './socket-channel.ts';
 
 const AS_IN_SERVE = ['port', 'host', 'server', 'path', 'tls', 'origins', 'trustProxy'] as const;
+
+export interface RelayLimits {
+  /** Invitations that may be open at once, and a quarter as many calls. The default is 2,048. */
+  rooms?: number;
+  /** What one room may carry, both ways together. The default is 4 GiB. */
+  roomBytes?: number;
+  /** How long an invitation stands, and a call may stay silent. The default is 3,600. */
+  waitSeconds?: number;
+}
 
 /** The options of `relay`. */
 export interface RelayOptions extends Pick<ServeOptions, (typeof AS_IN_SERVE)[number]> {

@@ -19,8 +19,7 @@ async function reasonToBlock(url) {
 chrome.webNavigation.onBeforeNavigate.addListener(
   async ({ tabId, url }) => {
     const reason = await reasonToBlock(url);
-    if (reason)
-      await chrome.tabs.update(tabId, { url: `data:text/plain,Blocked: ${encodeURIComponent(reason)}` });
+    if (reason) await chrome.tabs.update(tabId, { url: `/blocked.html?${new URLSearchParams({ reason })}` });
   },
   { url: [{ schemes: ['http', 'https'] }] },
 );

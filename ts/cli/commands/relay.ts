@@ -1,4 +1,4 @@
-import type { RelayLimits } from '../../node/relay-rooms.ts';
+import type { RelayLimits } from '../../node/relay.ts';
 import type { CommandSpec } from '../context.ts';
 import { examples, integer, listed, positive } from '../flags.ts';
 import { type AddressFlags, addAddressFlags, readAddress } from '../server-flags.ts';

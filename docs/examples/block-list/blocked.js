@@ -1,0 +1,1 @@
+document.body.textContent = `Blocked: ${new URLSearchParams(location.search).get('reason')}`;

@@ -141,18 +141,21 @@ async function floodByFhe(
   });
 }
 
+/** Until all are answered. Those that find no room to wait are asked again, and their refusals count too. */
 async function cpuSecondsFor(server: Command, count: number): Promise<number> {
+  if (count === 0) return 0;
   const flood = await overSockets(server, count);
   const before = await metric(server, 'process_cpu_seconds_total');
   const outcomes = await Promise.all(flood.start());
   const seconds = (await metric(server, 'process_cpu_seconds_total')) - before;
   flood.stop();
+  const left = outcomes.filter((outcome) => outcome !== 'answered');
   check(
-    outcomes.every((outcome) => outcome === 'answered'),
+    left.length < count && left.every((outcome) => outcome === 'LIMIT'),
     `the dh queries, ${[...new Set(outcomes)]}`,
   );
   await sleep(500);
-  return seconds;
+  return seconds + (await cpuSecondsFor(server, left.length));
 }
 
 export const suite: Suite = {
@@ -160,7 +163,7 @@ export const suite: Suite = {
   method:
     `\`veilset serve\` holds ${format.size(SET_SIZE)} items. One token starts all its one-item queries at once, as replays of a recorded one. ` +
     `For ${FLOOD_SECONDS} seconds, a real client with another token asks one item after another, on the same cores. Its times are medians, ` +
-    'and memory is the peak of the resident size.',
+    'and memory is the peak of the resident size. `dh` queries that are told to retry do so, until all are answered.',
   run: (context) =>
     inTemporaryFolder(async (folder) => {
       const scale = context.quick ? 0.02 : 1;

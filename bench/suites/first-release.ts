@@ -1,9 +1,10 @@
 import { join } from 'node:path';
-import { firstRelease } from '../../test/release/first-release.ts';
-import * as main from '../../ts/index.ts';
-import * as node from '../../ts/node/index.ts';
-import * as pair from '../../ts/pair/index.ts';
+import { builtEntry, firstReleaseFolder } from '../../test/release/first-release.ts';
+import type * as main from '../../ts/index.ts';
+import type * as node from '../../ts/node/index.ts';
+import type * as pair from '../../ts/pair/index.ts';
 import { ask, trafficOf } from '../cases/lookup.ts';
+import { buildToday } from '../cases/pair-commands.ts';
 import { inTemporaryFolder } from '../cases/service.ts';
 import { addresses, byTurns, format, measure } from '../harness/measure.ts';
 import type { Suite } from '../harness/suite.ts';
@@ -27,7 +28,7 @@ function lookups(folder: string, size: number): Case[] {
   const path = (method: string): string => join(folder, `${method}.set`);
   const preparing = (method: 'dh' | 'fhe'): Case => [
     `${method}: preparing ${format.size(size / 8)}`,
-    3,
+    5,
     async ({ Sender }) =>
       async () =>
         void (await (await Sender.create(addresses(size / 8), { method })).close()),
@@ -44,14 +45,14 @@ function lookups(folder: string, size: number): Case[] {
   const saved = (method: string): Case[] => [
     [
       `${method}: loading ${format.size(size)}`,
-      8,
+      30,
       async ({ loadSender }) =>
         async () =>
           void (await (await loadSender(path(method))).close()),
     ],
     [
       `${method}: adding 100 items`,
-      8,
+      30,
       async ({ loadSender }) => {
         const sender = await loadSender(path(method));
         closing.push(sender);
@@ -61,7 +62,7 @@ function lookups(folder: string, size: number): Case[] {
   ];
   const firstVisit: Case = [
     'dh: a first visit',
-    15,
+    40,
     async (release) => {
       const url = await served(release, path('dh'));
       return async () => {
@@ -71,7 +72,7 @@ function lookups(folder: string, size: number): Case[] {
     },
   ];
   return [
-    ...[preparing('dh'), firstVisit, asking('dh', 1, 200), asking('dh', 1024, 12), ...saved('dh')],
+    ...[preparing('dh'), firstVisit, asking('dh', 1, 2000), asking('dh', 1024, 12), ...saved('dh')],
     ...[preparing('fhe'), asking('fhe', 1024, 5), ...saved('fhe')],
   ];
 }
@@ -83,7 +84,7 @@ function pairings(size: number): Case[] {
     count: number,
   ): Case => [
     `${operation} by ${method}: ${format.size(count)} a side`,
-    4,
+    12,
     async (release) => {
       const [theirs, mine] = [[...addresses(count)], [...addresses(count, count / 2)]];
       const { send, receive } = release[operation] as typeof pair.cardinality;
@@ -106,21 +107,24 @@ function pairings(size: number): Case[] {
 export const suite: Suite = {
   title: 'Beside the first release',
   method:
-    'The first release is built from commit 87b9580. Both releases take turns in one process, each with both sides of a protocol, on all cores. ' +
+    'The first release is built from commit 87b9580. Both built packages take turns in one process, each with both sides of a protocol, on all cores. ' +
     'Lookups go over a WebSocket on loopback, on sets that the first release saved. Each figure is the best of its turns, and the ratio is today over then.',
   run: ({ quick, report }) =>
     inTemporaryFolder(async (folder) => {
       const size = quick ? 2 ** 12 : 2 ** 18;
-      const first = Object.assign(
-        {},
-        ...['veilset', 'veilset/node', 'veilset/pair'].map(firstRelease),
-      ) as Release;
+      const [first, today] = [firstReleaseFolder(), buildToday()].map(
+        (built): Release =>
+          Object.assign(
+            {},
+            ...['veilset', 'veilset/node', 'veilset/pair'].map((entry) => builtEntry(built, entry)),
+          ),
+      );
       for (const method of ['dh', 'fhe'] as const) {
         const sender = await first.Sender.create(addresses(size), { method });
         await first.saveSender(sender, join(folder, `${method}.set`)).finally(() => sender.close());
       }
       for (const [name, turns, setUp] of [...lookups(folder, size), ...pairings(size)]) {
-        const rounds = [await setUp({ ...main, ...node, ...pair }), await setUp(first)];
+        const rounds = [await setUp(today), await setUp(first)];
         const rivals = rounds.map((round) => async () => {
           const { ms, result = 0 } = await measure(round);
           return { ms, bytes: result };

@@ -11,7 +11,8 @@ const REQUESTS = { dh: 1, fhe: 2 };
 
 async function compare(method: 'dh' | 'fhe', path: string, { quick, report }: Context): Promise<void> {
   const size = quick ? 2 ** 10 : 2 ** 17;
-  await saveSender(await Sender.create(addresses(size), { method }), path);
+  const sender = await Sender.create(addresses(size), { method });
+  await saveSender(sender, path);
   const server = await startCommand('serve', path, '--port', '0', '--http', '--no-quota');
   let requests = 0;
   const counting: typeof fetch = (...request) => {
@@ -29,20 +30,29 @@ async function compare(method: 'dh' | 'fhe', path: string, { quick, report }: Co
     target: `1 and ${REQUESTS[method]}`,
     met: toConnect === 1 && requests === REQUESTS[method],
   });
-  for (const count of [QUERY, 1]) {
-    const rivals = clients.map((client) => async () => {
-      const stats = await ask(client, size, count);
-      return { ms: stats.ms, bytes: trafficOf(stats) };
-    });
-    const [socket, http] = await byTurns(quick ? 2 : method === 'dh' ? 40 : 8, rivals);
-    report({
-      name: `${method}, ${format.size(count)} items: HTTP against a WebSocket`,
-      measured: `${format.ratio(http.ms / socket.ms)} the time (${format.time(http.ms)}, ${format.time(socket.ms)}), ${format.ratio(http.bytes / socket.bytes)} the traffic (${format.bytes(http.bytes)})`,
-      target: 'at most 1.2× and 1.05×',
-      met: http.ms <= 1.2 * socket.ms && http.bytes <= 1.05 * socket.bytes,
-    });
+  const { publicKey } = sender;
+  const pinned = await Promise.all(
+    [server.firstLine, httpUrl(server, '')].map((url) => connect(url, { publicKey })),
+  );
+  for (const [pair, key] of [
+    [clients, ''],
+    [pinned, ', with `publicKey`'],
+  ] as const) {
+    for (const count of [QUERY, 1]) {
+      const rivals = pair.map((client) => async () => {
+        const stats = await ask(client, size, count);
+        return { ms: stats.ms, bytes: trafficOf(stats) };
+      });
+      const [socket, http] = await byTurns(quick ? 2 : method === 'dh' ? 40 : 8, rivals);
+      report({
+        name: `${method}, a query of ${format.size(count)}${key}: HTTP against a WebSocket`,
+        measured: `${format.ratio(http.ms / socket.ms)} the time (${format.time(http.ms)}, ${format.time(socket.ms)}), ${format.ratio(http.bytes / socket.bytes)} the traffic (${format.bytes(http.bytes)})`,
+        target: 'at most 1.2× and 1.05×',
+        met: http.ms <= 1.2 * socket.ms && http.bytes <= 1.05 * socket.bytes,
+      });
+    }
   }
-  for (const client of clients) await client.close();
+  for (const client of [...clients, ...pinned]) await client.close();
   await server.stop();
 }
 
@@ -50,7 +60,8 @@ export const suite: Suite = {
   title: 'Lookups over HTTP',
   method:
     '`veilset serve --http` holds 2^17 items, and clients in another process ask it over loopback, by turns. A `dh` client has the ' +
-    "current filter. Times are the best of several, and traffic counts messages and bodies, without HTTP's or the WebSocket's own headers.",
+    "current filter. Times are the best of several, and traffic counts messages and bodies, without HTTP's or the WebSocket's own headers. " +
+    'Without `publicKey`, a client over HTTP blinds without a fixed base, which is slower.',
   run: (context) =>
     inTemporaryFolder(async (folder) => {
       for (const method of ['dh', 'fhe'] as const)

@@ -1,6 +1,5 @@
-import { createRequire } from 'node:module';
 import { fileURLToPath } from 'node:url';
-import { firstRelease, firstReleaseFolder } from '../../test/release/first-release.ts';
+import { builtEntry, firstRelease, firstReleaseFolder } from '../../test/release/first-release.ts';
 import { buildToday } from '../cases/pair-commands.ts';
 import { compareSuites, type Rates, type Release } from '../cases/suite-rates.ts';
 import { withPage } from '../harness/engines.ts';
@@ -68,7 +67,7 @@ export const suite: Suite = {
   async run(context): Promise<void> {
     const [size, turns] = context.quick ? [1024, 1] : [2 ** 13, 8];
     const folder = buildToday();
-    const today: Release = createRequire(import.meta.url)(`${folder}dist/require/index.cjs`);
+    const today = builtEntry<Release>(folder, 'veilset');
     const inNode = await compareSuites(firstRelease<Release>('veilset'), today, size, turns);
     reportEngine(context, 'Node', inNode, await psiJsRates(context.quick ? 64 : 1024));
     reportEngine(context, 'Chromium', await compareInPage(folder, size, turns));

@@ -27,7 +27,11 @@ export function firstReleaseFolder(): string {
 
 /** One of its entries, such as 'veilset' or 'veilset/pair'. It has threads and settings of its own. */
 export function firstRelease<Entry>(entry: string): Entry {
-  const require = createRequire(join(firstReleaseFolder(), 'package.json'));
+  return builtEntry(firstReleaseFolder(), entry);
+}
+
+export function builtEntry<Entry>(folder: string, entry: string): Entry {
+  const require = createRequire(join(folder, 'package.json'));
   // By its path: under tsx, the name would lead through tsconfig.json to today's sources.
   return require(require('./package.json').exports[entry.replace('veilset', '.')].require.default);
 }

@@ -1,4 +1,3 @@
-import { execFileSync } from 'node:child_process';
 import { openTab, type Tab } from '../../test/browser/harness/tab.ts';
 import { root } from '../../ts/build/paths.ts';
 import { format } from '../harness/measure.ts';
@@ -17,9 +16,8 @@ export const PAGES = [
   { name: 'isolated page', isolated: true },
 ] as const;
 
-/** Builds the package, which the page loads, and opens Chromium for as long as `work` takes. */
+/** Opens Chromium on the built package, for as long as `work` takes. */
 export async function inChromium(work: (tab: Tab) => Promise<void>): Promise<void> {
-  execFileSync('npm', ['run', '--silent', 'build'], { cwd: root });
   const tab = await openTab('chromium', 'bench/cases/page.js');
   await work(tab).finally(() => tab.close());
 }

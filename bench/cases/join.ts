@@ -1,5 +1,5 @@
 // Intersections beyond bare keys in memory: labelled records, and whole commands from file to file.
-import { type ChildProcessByStdio, execFileSync, spawn } from 'node:child_process';
+import { type ChildProcessByStdio, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -56,7 +56,6 @@ export async function runCommands(
   directory: string,
   flags: string[],
 ): Promise<{ ms: number; count: number }> {
-  execFileSync('npm', ['run', '--silent', 'build'], { cwd: root });
   const out = join(directory, 'matches.csv');
   const start = (role: string, ...meeting: string[]): ChildProcessByStdio<null, null, Readable> => {
     const words = [

@@ -1,10 +1,9 @@
 // A pairing as its two users run it: the built `veilset pair`, from the start of one process to the end of both.
-import { execFileSync, spawn } from 'node:child_process';
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { root } from '../../ts/build/paths.ts';
 import { check, measure } from '../harness/measure.ts';
 
 /** Makes a process write its peak of memory, in KiB, to its otherwise unused standard output. */
@@ -15,12 +14,6 @@ export interface CommandsOutcome {
   ms: number;
   count: number;
   memory: [sender: number, receiver: number];
-}
-
-/** Builds today's package, and gives its folder. */
-export function buildToday(): string {
-  execFileSync('npm', ['run', '--silent', 'build'], { cwd: root });
-  return root;
 }
 
 /** Intersects the directory's two files by kkrt, with the package built in `folder`, into a third file. */

@@ -1,4 +1,4 @@
-// The command line in processes of its own, as an operator runs it.
+// The built command line in processes of its own, as an operator runs it.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtemp, rm } from 'node:fs/promises';
@@ -20,14 +20,7 @@ export interface Command {
 }
 
 export async function startCommand(...words: string[]): Promise<Command> {
-  const args = [
-    ...process.execArgv,
-    '--expose-gc',
-    '--import',
-    COLLECTOR,
-    join(root, 'ts/cli/main.ts'),
-    ...words,
-  ];
+  const args = ['--expose-gc', '--import', COLLECTOR, join(root, 'dist/node/cli.js'), ...words];
   const child = spawn(process.execPath, args, { stdio: ['ignore', 'ignore', 'pipe', 'ipc'] });
   const exited = once(child, 'exit');
   const stop = (): boolean => child.kill();

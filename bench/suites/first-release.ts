@@ -1,10 +1,10 @@
 import { join } from 'node:path';
 import { builtEntry, firstReleaseFolder } from '../../test/release/first-release.ts';
+import { root } from '../../ts/build/paths.ts';
 import type * as main from '../../ts/index.ts';
 import type * as node from '../../ts/node/index.ts';
 import type * as pair from '../../ts/pair/index.ts';
 import { ask, trafficOf } from '../cases/lookup.ts';
-import { buildToday } from '../cases/pair-commands.ts';
 import { inTemporaryFolder } from '../cases/service.ts';
 import { addresses, byTurns, format, measure } from '../harness/measure.ts';
 import type { Suite } from '../harness/suite.ts';
@@ -112,7 +112,7 @@ export const suite: Suite = {
   run: ({ quick, report }) =>
     inTemporaryFolder(async (folder) => {
       const size = quick ? 2 ** 12 : 2 ** 18;
-      const [first, today] = [firstReleaseFolder(), buildToday()].map(
+      const [first, today] = [firstReleaseFolder(), root].map(
         (built): Release =>
           Object.assign(
             {},

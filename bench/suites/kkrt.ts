@@ -2,8 +2,9 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { firstReleaseFolder } from '../../test/release/first-release.ts';
+import { root } from '../../ts/build/paths.ts';
 import { commonCount, memoryRow, runTrials, writeFiles } from '../cases/intersection.ts';
-import { buildToday, runCommands } from '../cases/pair-commands.ts';
+import { runCommands } from '../cases/pair-commands.ts';
 import { installSecretFlow, runSecretFlow, SPU_VERSION } from '../cases/secretflow.ts';
 import { check, format } from '../harness/measure.ts';
 import { psiJsRates } from '../harness/psi-js.ts';
@@ -24,8 +25,7 @@ async function quickest<T extends { ms: number }>(round: () => Promise<T>): Prom
 async function compareFiles({ report }: Context, size: number, directory: string): Promise<void> {
   const sizes = { sender: size, receiver: size };
   await writeFiles(directory, sizes);
-  const today = buildToday();
-  const own = await quickest(() => runCommands(today, directory));
+  const own = await quickest(() => runCommands(root, directory));
   check(own.count === commonCount(sizes), 'kkrt from files');
   report({ name: 'CSV to CSV', measured: format.time(own.ms) });
   report(memoryRow('CSV to CSV, peak memory', own.memory, 600e6));

@@ -31,7 +31,6 @@ export const suite: Suite = {
     `${ROUNDS} times, and a client then finds them on each replica.`,
   run: ({ quick, report }) =>
     inTemporaryFolder(async (folder) => {
-      await execute('npm', ['run', 'build'], { cwd: root });
       const [store, list] = [join(folder, 'store'), join(folder, 'added.txt')];
       let size = quick ? 2 ** 12 : 2 ** 20;
       const sender = await Sender.create(addresses(size), { method: 'dh' });

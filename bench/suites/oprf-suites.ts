@@ -1,6 +1,6 @@
 import { fileURLToPath } from 'node:url';
 import { builtEntry, firstRelease, firstReleaseFolder } from '../../test/release/first-release.ts';
-import { buildToday } from '../cases/pair-commands.ts';
+import { root } from '../../ts/build/paths.ts';
 import { compareSuites, type Rates, type Release } from '../cases/suite-rates.ts';
 import { withPage } from '../harness/engines.ts';
 import { format } from '../harness/measure.ts';
@@ -17,9 +17,9 @@ const GOALS: Record<string, Partial<Rates>> = {
 };
 const MAX_PROOF_SHARE = 0.35;
 
-function compareInPage(today: string, size: number, turns: number): Promise<Compared> {
+function compareInPage(size: number, turns: number): Promise<Compared> {
   const entry = `export * as first from '${firstReleaseFolder()}/dist/browser/index.js';
-    export * as today from '${today}dist/browser/index.js';
+    export * as today from '${root}dist/browser/index.js';
     export { compareSuites } from '${fileURLToPath(new URL('../cases/suite-rates.ts', import.meta.url))}';`;
   return withPage(entry, (page) =>
     page.evaluate(`bench.compareSuites(bench.first, bench.today, ${size}, ${turns})`),
@@ -66,10 +66,9 @@ export const suite: Suite = {
     'The first release and the two suites take 8 turns, each with a new set of 2^13 addresses, and the fastest round counts. psi.js runs its whole protocol on 1,024 items, in Node.',
   async run(context): Promise<void> {
     const [size, turns] = context.quick ? [1024, 1] : [2 ** 13, 8];
-    const folder = buildToday();
-    const today = builtEntry<Release>(folder, 'veilset');
+    const today = builtEntry<Release>(root, 'veilset');
     const inNode = await compareSuites(firstRelease<Release>('veilset'), today, size, turns);
     reportEngine(context, 'Node', inNode, await psiJsRates(context.quick ? 64 : 1024));
-    reportEngine(context, 'Chromium', await compareInPage(folder, size, turns));
+    reportEngine(context, 'Chromium', await compareInPage(size, turns));
   },
 };

@@ -1,4 +1,3 @@
-import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { EventEmitter, once } from 'node:events';
 import { createServer, type RequestListener, type Server, type ServerResponse } from 'node:http';
@@ -28,7 +27,6 @@ const hashOf = (number: number): string => createHash('sha1').update(`password${
 
 /** The page and its scripts as a bundler splits and minifies them, gzipped, by path. */
 async function bundle(): Promise<Map<string, Buffer>> {
-  execFileSync('npm', ['run', '--silent', 'build'], { cwd: root });
   const cases = join(root, 'bench/cases');
   const { output } = (await build({
     root: cases,

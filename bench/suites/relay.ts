@@ -1,4 +1,4 @@
-import { type ChildProcessWithoutNullStreams, execFileSync, spawn } from 'node:child_process';
+import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -164,7 +164,6 @@ export const suite: Suite = {
     '“Agree”, until it has its result, and is the best of three turns. The pages run in two Chromium processes. ' +
     'A busy room sends both ways as fast as it can, and the peak is the relay’s resident memory, as Linux reports it.',
   async run(context) {
-    execFileSync('npm', ['run', '--silent', 'build'], { cwd: root });
     await loadRelay(context);
     await comparePages(context);
   },

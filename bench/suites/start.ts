@@ -63,7 +63,6 @@ export const suite: Suite = {
     'A new process imports the built package, reads the cached filter of a `dh` set of 2^20, and asks a server ' +
     "on loopback for one item. psi.js only loads. Each counts its best of 15 turns, without Node's own start.",
   async run(context): Promise<void> {
-    await execute('npm', ['run', 'build'], { cwd: root });
     const size = context.quick ? 2 ** 13 : 2 ** 20;
     const sender = await Sender.create(addresses(size), { method: 'dh' });
     const server = await serve(sender, { port: 0 });

@@ -1,5 +1,4 @@
 import { openTab, type Tab } from '../../test/browser/harness/tab.ts';
-import { root } from '../../ts/build/paths.ts';
 import { format } from '../harness/measure.ts';
 import type { Row } from '../harness/suite.ts';
 

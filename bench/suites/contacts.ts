@@ -3,7 +3,7 @@ import { firstRelease } from '../../test/release/first-release.ts';
 import { type Client, channelPair, connect, countMatches, type FilterCache, Sender } from '../../ts/index.ts';
 import { encodeSender, senderFromRecords, stateOf } from '../../ts/lookup/internal.ts';
 import { ask, clientOf, trafficOf } from '../cases/lookup.ts';
-import { addresses, byTurns, check, fastest, format, measure } from '../harness/measure.ts';
+import { addresses, byTurns, check, format, measure } from '../harness/measure.ts';
 import { shaped } from '../harness/shaped.ts';
 import type { Context, Suite } from '../harness/suite.ts';
 
@@ -129,15 +129,11 @@ async function remembering(sender: Sender, { report }: Context): Promise<void> {
 }
 
 /** Its setup message holds 2,000 items and not the whole set, which can only flatter it. */
-async function countByPsiJs(mine: string[]): Promise<number> {
+async function countByPsiJs(mine: string[]): Promise<() => number> {
   const psi = await createRequire(import.meta.url)('@openmined/psi.js')();
   const [server, client] = [psi.server.createWithNewKey(false), psi.client.createWithNewKey(false)];
   const setup = server.createSetupMessage(1e-9, mine.length, [...addresses(2000)], psi.dataStructure.GCS);
-  const { ms, result } = await fastest(5, () =>
-    client.getIntersectionSize(setup, server.processRequest(client.createRequest(mine))),
-  );
-  check(result === 50, 'psi.js');
-  return ms;
+  return () => client.getIntersectionSize(setup, server.processRequest(client.createRequest(mine)));
 }
 
 async function counting({ quick, report }: Context): Promise<void> {
@@ -146,10 +142,20 @@ async function counting({ quick, report }: Context): Promise<void> {
     await Sender.create(addresses(size), { method: 'dh', reveal: 'count' }),
   );
   const mine = [...addresses(50), ...addresses(50, size)];
-  const { ms, result } = await fastest(30, () => countMatches(client, mine));
-  check(result.count === 50, 'the count');
+  const byPsiJs = await countByPsiJs(mine);
+  const [{ ms, bytes }, { ms: theirs }] = await byTurns(30, [
+    async () => {
+      const { ms, result } = await measure(() => countMatches(client, mine));
+      check(result.count === 50, 'the count');
+      return { ms, bytes: trafficOf(result.stats) };
+    },
+    async () => {
+      const { ms, result } = await measure(byPsiJs);
+      check(result === 50, 'psi.js');
+      return { ms };
+    },
+  ]);
   await client.close();
-  const [bytes, theirs] = [trafficOf(result.stats), await countByPsiJs(mine)];
   report({
     name: `A count of 100 items against ${format.size(size)}, on a cached filter`,
     measured: `${format.bytes(bytes)}, ${format.time(ms)}: ${format.ratio(theirs / ms)} as quick as psi.js`,

@@ -5,8 +5,8 @@ import type * as main from '../../ts/index.ts';
 import type * as node from '../../ts/node/index.ts';
 import type * as pair from '../../ts/pair/index.ts';
 import { ask, trafficOf } from '../cases/lookup.ts';
-import { inTemporaryFolder } from '../cases/service.ts';
-import { addresses, byTurns, format, measure } from '../harness/measure.ts';
+import { inTemporaryFolder, quantile } from '../cases/service.ts';
+import { addresses, format, measure } from '../harness/measure.ts';
 import type { Suite } from '../harness/suite.ts';
 
 type Release = typeof main & typeof node & typeof pair;
@@ -28,7 +28,7 @@ function lookups(folder: string, size: number): Case[] {
   const path = (method: string): string => join(folder, `${method}.set`);
   const preparing = (method: 'dh' | 'fhe'): Case => [
     `${method}: preparing ${format.size(size / 8)}`,
-    5,
+    11,
     async ({ Sender }) =>
       async () =>
         void (await (await Sender.create(addresses(size / 8), { method })).close()),
@@ -73,7 +73,7 @@ function lookups(folder: string, size: number): Case[] {
   ];
   return [
     ...[preparing('dh'), firstVisit, asking('dh', 1, 2000), asking('dh', 1024, 12), ...saved('dh')],
-    ...[preparing('fhe'), asking('fhe', 1024, 5), ...saved('fhe')],
+    ...[preparing('fhe'), asking('fhe', 1024, 11), ...saved('fhe')],
   ];
 }
 
@@ -84,7 +84,7 @@ function pairings(size: number): Case[] {
     count: number,
   ): Case => [
     `${operation} by ${method}: ${format.size(count)} a side`,
-    12,
+    21,
     async (release) => {
       const [theirs, mine] = [[...addresses(count)], [...addresses(count, count / 2)]];
       const { send, receive } = release[operation] as typeof pair.cardinality;
@@ -104,11 +104,34 @@ function pairings(size: number): Case[] {
   ];
 }
 
+/** Medians over the turns. The cores' speed drifts, so each ratio is of two rounds that ran one after the other. */
+async function compare(
+  today: Round,
+  first: Round,
+  turns: number,
+): Promise<Record<'ms' | 'slower' | 'bytes' | 'larger', number>> {
+  const pairs: Awaited<ReturnType<typeof measure<number | undefined>>>[][] = [];
+  for (let turn = 0; turn < turns; turn++) {
+    pairs.push(
+      turn % 2
+        ? [await measure(today), await measure(first)]
+        : [await measure(first), await measure(today)].reverse(),
+    );
+  }
+  const median = (of: (pair: (typeof pairs)[number]) => number): number => quantile(pairs.map(of), 0.5);
+  return {
+    ms: median(([now]) => now.ms),
+    slower: median(([now, then]) => now.ms / then.ms),
+    bytes: median(([now]) => now.result ?? 0),
+    larger: median(([now, then]) => (now.result ?? 1) / (then.result ?? 1)),
+  };
+}
+
 export const suite: Suite = {
   title: 'Beside the first release',
   method:
     'The first release is built from commit 87b9580. Both built packages take turns in one process, each with both sides of a protocol, on all cores. ' +
-    'Lookups go over a WebSocket on loopback, on sets that the first release saved. Each figure is the best of its turns, and the ratio is today over then.',
+    'Lookups go over a WebSocket on loopback, on sets that the first release saved. Each figure is the median of its turns, and the ratio is today over then.',
   run: ({ quick, report }) =>
     inTemporaryFolder(async (folder) => {
       const size = quick ? 2 ** 12 : 2 ** 18;
@@ -124,21 +147,17 @@ export const suite: Suite = {
         await first.saveSender(sender, join(folder, `${method}.set`)).finally(() => sender.close());
       }
       for (const [name, turns, setUp] of [...lookups(folder, size), ...pairings(size)]) {
-        const rounds = [await setUp(today), await setUp(first)];
-        const rivals = rounds.map((round) => async () => {
-          const { ms, result = 0 } = await measure(round);
-          return { ms, bytes: result };
-        });
-        const [now, then] = await byTurns(quick ? 2 : turns, rivals);
-        const traffic =
-          now.bytes > 0
-            ? `; ${format.ratio(now.bytes / then.bytes)} the traffic, ${format.bytes(now.bytes)}`
-            : '';
+        const { ms, slower, bytes, larger } = await compare(
+          await setUp(today),
+          await setUp(first),
+          quick ? 2 : turns,
+        );
+        const traffic = bytes > 0 ? `; ${format.ratio(larger)} the traffic, ${format.bytes(bytes)}` : '';
         report({
           name,
-          measured: `${format.ratio(now.ms / then.ms)} the time, ${format.time(now.ms)}${traffic}`,
+          measured: `${format.ratio(slower)} the time, ${format.time(ms)}${traffic}`,
           target: 'at most 1.05×',
-          met: now.ms <= 1.05 * then.ms && now.bytes <= 1.05 * then.bytes,
+          met: slower <= 1.05 && larger <= 1.05,
         });
         for (const open of closing.splice(0).reverse()) await open.close();
       }

@@ -141,7 +141,7 @@ void hostile_sketch(FuzzedDataProvider& input) {
   const Buffer records = some_bytes(input, count * stride);
   sketch_records(shape, records, count, stride, 0, ours, cells);
   sketch_records(shape, some_bytes(input, 2 * stride), 2, stride, input.ConsumeBool(), theirs, cells);
-  sketch_pack(shape, theirs, cells, packed);
+  sketch_pack(shape, theirs, 1, cells, packed);
   while (input.remaining_bytes() > 0)
     packed.data[input.ConsumeIntegralInRange<u32>(0, packed.size - 1)] = input.ConsumeIntegral<u8>();
 

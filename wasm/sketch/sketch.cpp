@@ -23,6 +23,11 @@ struct Cell {
   u32 position;  // part * span + slot
   u32 label;
   u32 check;
+
+  void add(const Cell& other, u32 checksum) {
+    low ^= other.low, position ^= other.position, label ^= other.label;
+    check += checksum;
+  }
 };
 
 // What precedes the cells. `digest` sums a hash of each tag and whole nonce, and confirms a result. Each
@@ -84,11 +89,8 @@ class Sketch {
 
   // `sign` is 1 or -1.
   void toggle(const Cell& entry, const Hashes& hashes, u32 sign) {
-    for (u32 quarter = 0; quarter < quarters; ++quarter) {
-      Cell& cell = table[hashes.cell(quarter, quarter_cells)];
-      cell.low ^= entry.low, cell.position ^= entry.position, cell.label ^= entry.label;
-      cell.check += sign * hashes.check();
-    }
+    for (u32 quarter = 0; quarter < quarters; ++quarter)
+      table[hashes.cell(quarter, quarter_cells)].add(entry, sign * hashes.check());
   }
 
   void add(const Shape& shape, u32 part, Tag tag, const u8* sealed, u32 sign) {
@@ -98,6 +100,12 @@ class Sketch {
     const u64 nonce = shape.sealed_bytes > 0 ? mix(load<u64>(sealed + 4)) : 0;
     summary.digest += static_cast<u64>(static_cast<i32>(sign)) * mix(hashes.third ^ nonce);
     summary.counters[hashes.first >> 56] += static_cast<u16>(sign * (1 - (hashes.first >> 54 & 2)));
+  }
+
+  void add(const Sketch& other) {
+    summary.digest += other.summary.digest;
+    for (u32 i = 0; i < counter_count; ++i) summary.counters[i] += other.summary.counters[i];
+    for (u32 i = 0; i < quarters * quarter_cells; ++i) table[i].add(other.table[i], other.table[i].check);
   }
 
   Summary& summary;
@@ -144,12 +152,14 @@ KERNEL void sketch_part(const Shape& shape, u32 part, IN(ANY) u8* table, u32 buc
   });
 }
 
-// A sketch as it is sent. It starts with the 8 bytes of its digest.
-KERNEL void sketch_pack(const Shape& shape, IN(sketch_bytes(cells)) u8* sketch, u32 cells,
-                        OUT(packed_bytes(shape, cells)) u8* packed) {
-  std::memcpy(packed, sketch, sizeof(Summary));
+// The sum of `count` sketches, as it is sent. It starts with the 8 bytes of its digest.
+KERNEL void sketch_pack(const Shape& shape, IN(count * sketch_bytes(cells)) u8* sketches, u32 count,
+                        u32 cells, OUT(packed_bytes(shape, cells)) u8* packed) {
+  Sketch sum(sketches, cells);
+  for (u32 i = 1; i < count; ++i) sum.add(Sketch(sketches + i * sketch_bytes(cells), cells));
+  std::memcpy(packed, &sum.summary, sizeof(Summary));
   packed += sizeof(Summary);
-  each_field(shape, Sketch(sketch, cells).table, cells, [&](auto& field, u32 bytes, bool) {
+  each_field(shape, sum.table, cells, [&](auto& field, u32 bytes, bool) {
     std::memcpy(packed, &field, bytes);
     packed += bytes;
   });

@@ -11,6 +11,8 @@ export const FIRST_CELLS = 192;
 /** A sketch stays within one HTTP request. */
 export const MAX_SKETCH_BYTES = 3_000_000;
 export const DIGEST_BYTES = 8;
+/** Each thread fills a sketch of its own, which may take megabytes. */
+const MAX_THREADS = 4;
 
 export function packedBytes(shape: Shape, cells: number): number {
   return sketchPack.bytes('packed', { shape: kernelShape(shape), cells });
@@ -23,21 +25,22 @@ export function isSketchSize(shape: Shape, cells: number): boolean {
 
 export async function sketchFilter(run: Run, filter: Filter, cells: number): Promise<Uint8Array> {
   const shape = kernelShape(filter.shape);
-  const sketch = run.allocate(sketchPart.bytes('sketch', { cells }));
+  const tables = [...filter.tables];
+  const count = Math.min(run.threads, MAX_THREADS);
+  const bytes = sketchPart.bytes('sketch', { cells });
+  const sketches = run.allocate(count * bytes);
   try {
-    for (const [part, table] of filter.tables) {
-      await sketchPart(run, {
-        shape,
-        part,
-        table: table.cells,
-        buckets: bucketsOf(shape, table),
-        sketch,
-        cells,
-      });
-    }
-    return (await sketchPack(run, { shape, sketch: await sketch.read(), cells })).packed;
+    await run.each(count, 1, async (thread) => {
+      const sketch = sketches.at(thread * bytes);
+      for (let at = thread; at < tables.length; at += count) {
+        const [part, table] = tables[at];
+        const buckets = bucketsOf(shape, table);
+        await sketchPart(run, { shape, part, table: table.cells, buckets, sketch, cells });
+      }
+    });
+    return (await sketchPack(run, { shape, sketches: await sketches.read(), count, cells })).packed;
   } finally {
-    sketch.free();
+    sketches.free();
   }
 }
 

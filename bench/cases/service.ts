@@ -5,7 +5,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { root } from '../../ts/build/paths.ts';
-import { format } from '../harness/measure.ts';
+import { format, quantile } from '../harness/measure.ts';
 import type { Row } from '../harness/suite.ts';
 
 const COLLECTOR = new URL('collector.js', import.meta.url).href;
@@ -59,9 +59,6 @@ export async function inTemporaryFolder<T>(work: (folder: string) => Promise<T>)
   const folder = await mkdtemp(join(tmpdir(), 'veilset-bench-'));
   return work(folder).finally(() => rm(folder, { recursive: true, force: true }));
 }
-
-export const quantile = (values: readonly number[], share: number): number =>
-  values.toSorted((a, b) => a - b)[Math.ceil(share * values.length) - 1];
 
 /** The row that shows whether resident memory stays level. */
 export function memoryByQuarters(name: string, samples: readonly number[]): Row {

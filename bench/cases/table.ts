@@ -2,14 +2,16 @@ import { createReadStream } from 'node:fs';
 import { mkdtemp, rm, stat, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
 import { gzipSync } from 'node:zlib';
-import { firstRelease, firstReleaseFolder } from '../../test/release/first-release.ts';
+import { builtEntry, firstReleaseFolder } from '../../test/release/first-release.ts';
 import { sheetOf, textCell } from '../../test/table/zipped.ts';
 import { packKeys } from '../../ts/blocks/keys/index.ts';
+import { root } from '../../ts/build/paths.ts';
 import { withRun } from '../../ts/runtime/index.ts';
 import * as today from '../../ts/table/index.ts';
 import { openTable, type SelectOptions, selectKeys } from '../../ts/table/index.ts';
-import { check, format, measure, peakRssBytes } from '../harness/measure.ts';
+import { check, format, inPairs, measure, peakRssBytes } from '../harness/measure.ts';
 import { inProcess } from '../harness/processes.ts';
 import type { Context } from '../harness/suite.ts';
 
@@ -113,15 +115,14 @@ async function cpuMs({ path, rows, options, encoding }: Job, reader = today): Pr
   return (user + system) / 1000;
 }
 
-/** The two readers take turns in one process. Each one's quickest round counts. */
-export async function readByBoth(job: Job): Promise<number[]> {
-  const readers = [today, firstRelease<typeof today>('veilset/table')];
-  const best = [Number.POSITIVE_INFINITY, Number.POSITIVE_INFINITY];
-  for (let round = 0; round < 9; round++) {
-    for (const at of round % 2 ? [0, 1] : [1, 0])
-      best[at] = Math.min(best[at], await cpuMs(job, readers[at]));
-  }
-  return best;
+/** The two built readers take turns in one process. */
+export async function readByBoth(job: Job): Promise<{ ours: number; ratio: number }> {
+  // In a process that has grown, V8 may by chance take either reader's rows for long-lived, which doubles its time.
+  setFlagsFromString('--no-allocation-site-pretenuring');
+  const by = (folder: string) => async (): Promise<{ ms: number }> => ({
+    ms: await cpuMs(job, builtEntry<typeof today>(folder, 'veilset/table')),
+  });
+  return (await inPairs(41, by(root), by(firstReleaseFolder()))).ms;
 }
 
 export async function readOnce(job: Job): Promise<{ ms: number; grownBytes: number }> {
@@ -141,12 +142,12 @@ export function compareWithFirstRelease({ report }: Context, rows: number): Prom
     await writeFile(path, csv(rows));
     for (const normalize of ['text', 'email'] as const) {
       const job = { path, rows, options: { columns: ['email'], normalize } };
-      const [ours, first] = (await inProcess(import.meta.url, readByBoth, job)).result;
+      const { ours, ratio } = (await inProcess(import.meta.url, readByBoth, job)).result;
       report({
         name: `${format.size(rows)} rows for \`${normalize}\`: processor time against the first release`,
-        measured: `${format.ratio(ours / first)}, ${format.time(ours)} against ${format.time(first)}`,
+        measured: `${format.ratio(ratio)}, ${format.time(ours)}`,
         target: 'at most 1.05×',
-        met: ours <= 1.05 * first,
+        met: ratio <= 1.05,
       });
     }
   });

@@ -46,6 +46,29 @@ export async function byTurns<Figures extends { [Name in keyof Figures[number]]:
   return best as Figures;
 }
 
+export const quantile = (values: readonly number[], share: number): number =>
+  values.toSorted((a, b) => a - b)[Math.ceil(share * values.length) - 1];
+
+/**
+ * For each figure: our median, and the median of ours over theirs. The cores' speed drifts, so a small difference
+ * shows only between two rounds that ran one right after the other.
+ */
+export async function inPairs<Name extends string>(
+  turns: number,
+  ...rivals: [ours: () => Promise<Record<Name, number>>, theirs: () => Promise<Record<Name, number>>]
+): Promise<Record<Name, { ours: number; ratio: number }>> {
+  const [ours, theirs]: Record<Name, number>[][] = [[], []];
+  for (let turn = 0; turn < turns; turn++) {
+    for (const at of turn % 2 ? [0, 1] : [1, 0]) [ours, theirs][at].push(await rivals[at]());
+  }
+  const medians = (Object.keys(ours[0]) as Name[]).map((name) => {
+    const values = ours.map((figures) => figures[name]);
+    const ratios = values.map((value, turn) => value / theirs[turn][name]);
+    return [name, { ours: quantile(values, 0.5), ratio: quantile(ratios, 0.5) }];
+  });
+  return Object.fromEntries(medians);
+}
+
 export const peakRssBytes = (): number => process.resourceUsage().maxRSS * 1024;
 
 /** Distinct addresses, numbered from `first`. */

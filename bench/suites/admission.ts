@@ -14,11 +14,10 @@ import {
   httpUrl,
   inTemporaryFolder,
   metric,
-  quantile,
   residentBytes,
   startCommand,
 } from '../cases/service.ts';
-import { addresses, check, format } from '../harness/measure.ts';
+import { addresses, check, format, quantile } from '../harness/measure.ts';
 import type { Context, Suite } from '../harness/suite.ts';
 
 const SET_SIZE = 2 ** 16;

@@ -16,8 +16,8 @@ import {
 import { sortDrafts } from '../../ts/lookup/set/merge.ts';
 import { ID_BYTES } from '../../ts/lookup/set/records.ts';
 import { type Run, randomBytes, toHex, withRun } from '../../ts/runtime/index.ts';
-import { quantile, residentBytes, startCommand } from '../cases/service.ts';
-import { addresses, check, format, measure } from '../harness/measure.ts';
+import { residentBytes, startCommand } from '../cases/service.ts';
+import { addresses, check, format, measure, quantile } from '../harness/measure.ts';
 import type { Context, Suite } from '../harness/suite.ts';
 
 const REAL_ITEMS = 2 ** 14;

@@ -10,11 +10,10 @@ import {
   inTemporaryFolder,
   memoryByQuarters,
   metric,
-  quantile,
   residentBytes,
   startCommand,
 } from '../cases/service.ts';
-import { addresses, format } from '../harness/measure.ts';
+import { addresses, format, quantile } from '../harness/measure.ts';
 import type { Row, Suite } from '../harness/suite.ts';
 
 const SET_SIZE = 2 ** 10;

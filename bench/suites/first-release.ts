@@ -5,8 +5,8 @@ import type * as main from '../../ts/index.ts';
 import type * as node from '../../ts/node/index.ts';
 import type * as pair from '../../ts/pair/index.ts';
 import { ask, trafficOf } from '../cases/lookup.ts';
-import { inTemporaryFolder, quantile } from '../cases/service.ts';
-import { addresses, format, measure } from '../harness/measure.ts';
+import { inTemporaryFolder } from '../cases/service.ts';
+import { addresses, format, inPairs, measure } from '../harness/measure.ts';
 import type { Suite } from '../harness/suite.ts';
 
 type Release = typeof main & typeof node & typeof pair;
@@ -104,28 +104,10 @@ function pairings(size: number): Case[] {
   ];
 }
 
-/** Medians over the turns. The cores' speed drifts, so each ratio is of two rounds that ran one after the other. */
-async function compare(
-  today: Round,
-  first: Round,
-  turns: number,
-): Promise<Record<'ms' | 'slower' | 'bytes' | 'larger', number>> {
-  const pairs: Awaited<ReturnType<typeof measure<number | undefined>>>[][] = [];
-  for (let turn = 0; turn < turns; turn++) {
-    pairs.push(
-      turn % 2
-        ? [await measure(today), await measure(first)]
-        : [await measure(first), await measure(today)].reverse(),
-    );
-  }
-  const median = (of: (pair: (typeof pairs)[number]) => number): number => quantile(pairs.map(of), 0.5);
-  return {
-    ms: median(([now]) => now.ms),
-    slower: median(([now, then]) => now.ms / then.ms),
-    bytes: median(([now]) => now.result ?? 0),
-    larger: median(([now, then]) => (now.result ?? 1) / (then.result ?? 1)),
-  };
-}
+const timed = (round: Round) => async (): Promise<{ ms: number; bytes: number }> => {
+  const { ms, result = 0 } = await measure(round);
+  return { ms, bytes: result };
+};
 
 export const suite: Suite = {
   title: 'Beside the first release',
@@ -147,17 +129,18 @@ export const suite: Suite = {
         await first.saveSender(sender, join(folder, `${method}.set`)).finally(() => sender.close());
       }
       for (const [name, turns, setUp] of [...lookups(folder, size), ...pairings(size)]) {
-        const { ms, slower, bytes, larger } = await compare(
-          await setUp(today),
-          await setUp(first),
+        const { ms, bytes } = await inPairs(
           quick ? 2 : turns,
+          timed(await setUp(today)),
+          timed(await setUp(first)),
         );
-        const traffic = bytes > 0 ? `; ${format.ratio(larger)} the traffic, ${format.bytes(bytes)}` : '';
+        const traffic =
+          bytes.ours > 0 ? `; ${format.ratio(bytes.ratio)} the traffic, ${format.bytes(bytes.ours)}` : '';
         report({
           name,
-          measured: `${format.ratio(slower)} the time, ${format.time(ms)}${traffic}`,
+          measured: `${format.ratio(ms.ratio)} the time, ${format.time(ms.ours)}${traffic}`,
           target: 'at most 1.05×',
-          met: slower <= 1.05 && larger <= 1.05,
+          met: ms.ratio <= 1.05 && (bytes.ours === 0 || bytes.ratio <= 1.05),
         });
         for (const open of closing.splice(0).reverse()) await open.close();
       }

@@ -3,7 +3,7 @@ import { connect, Sender } from '../../ts/index.ts';
 import { saveSender } from '../../ts/node/index.ts';
 import { ask, trafficOf } from '../cases/lookup.ts';
 import { httpUrl, inTemporaryFolder, startCommand } from '../cases/service.ts';
-import { addresses, byTurns, format } from '../harness/measure.ts';
+import { addresses, format, inPairs } from '../harness/measure.ts';
 import type { Context, Suite } from '../harness/suite.ts';
 
 const QUERY = 1024;
@@ -39,16 +39,16 @@ async function compare(method: 'dh' | 'fhe', path: string, { quick, report }: Co
     [pinned, ', with `publicKey`'],
   ] as const) {
     for (const count of [QUERY, 1]) {
-      const rivals = pair.map((client) => async () => {
+      const [socket, http] = pair.map((client) => async () => {
         const stats = await ask(client, size, count);
         return { ms: stats.ms, bytes: trafficOf(stats) };
       });
-      const [socket, http] = await byTurns(quick ? 2 : method === 'dh' ? 40 : 8, rivals);
+      const { ms, bytes } = await inPairs(quick ? 2 : 41, http, socket);
       report({
         name: `${method}, a query of ${format.size(count)}${key}: HTTP against a WebSocket`,
-        measured: `${format.ratio(http.ms / socket.ms)} the time (${format.time(http.ms)}, ${format.time(socket.ms)}), ${format.ratio(http.bytes / socket.bytes)} the traffic (${format.bytes(http.bytes)})`,
+        measured: `${format.ratio(ms.ratio)} the time (${format.time(ms.ours)}), ${format.ratio(bytes.ratio)} the traffic (${format.bytes(bytes.ours)})`,
         target: 'at most 1.2× and 1.05×',
-        met: http.ms <= 1.2 * socket.ms && http.bytes <= 1.05 * socket.bytes,
+        met: ms.ratio <= 1.2 && bytes.ratio <= 1.05,
       });
     }
   }
@@ -60,7 +60,7 @@ export const suite: Suite = {
   title: 'Lookups over HTTP',
   method:
     '`veilset serve --http` holds 2^17 items, and clients in another process ask it over loopback, by turns. A `dh` client has the ' +
-    "current filter. Times are the best of several, and traffic counts messages and bodies, without HTTP's or the WebSocket's own headers. " +
+    "current filter. Times and ratios are medians of 41 turns, and traffic counts messages and bodies, without HTTP's or the WebSocket's own headers. " +
     'Without `publicKey`, a client over HTTP blinds without a fixed base, which is slower.',
   run: (context) =>
     inTemporaryFolder(async (folder) => {

@@ -6,8 +6,8 @@ import { promisify } from 'node:util';
 import { root } from '../../ts/build/paths.ts';
 import { publishSender } from '../../ts/cluster/publish.ts';
 import { connect, Sender } from '../../ts/index.ts';
-import { type Command, inTemporaryFolder, metric, quantile, startCommand } from '../cases/service.ts';
-import { addresses, check, format, measure } from '../harness/measure.ts';
+import { type Command, inTemporaryFolder, metric, startCommand } from '../cases/service.ts';
+import { addresses, check, format, measure, quantile } from '../harness/measure.ts';
 import type { Suite } from '../harness/suite.ts';
 
 const execute = promisify(execFile);

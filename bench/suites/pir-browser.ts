@@ -11,8 +11,7 @@ import { root } from '../../ts/build/paths.ts';
 import { Sender } from '../../ts/index.ts';
 import { type Routes, serve } from '../../ts/node/serve.ts';
 import { handled } from '../../ts/runtime/index.ts';
-import { quantile } from '../cases/service.ts';
-import { check, format } from '../harness/measure.ts';
+import { check, format, quantile } from '../harness/measure.ts';
 import { slowProxy } from '../harness/slow-link.ts';
 import type { Suite } from '../harness/suite.ts';
 

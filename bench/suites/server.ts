@@ -2,8 +2,8 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Client, connect, Sender } from '../../ts/index.ts';
 import { saveSender } from '../../ts/node/index.ts';
-import { type Command, httpUrl, inTemporaryFolder, quantile, startCommand } from '../cases/service.ts';
-import { addresses, check, format, measure } from '../harness/measure.ts';
+import { type Command, httpUrl, inTemporaryFolder, startCommand } from '../cases/service.ts';
+import { addresses, check, format, measure, quantile } from '../harness/measure.ts';
 import { inProcess } from '../harness/processes.ts';
 import type { Context, Suite } from '../harness/suite.ts';
 

@@ -18,7 +18,7 @@ export function requireMemory(needed: number, work: string, advice: string): voi
   throw keepLocal(new PsiError('LIMIT', `${problem} ${advice}`));
 }
 
-/** Wipes an array that owns its buffer, and gives the memory up, whoever still refers to it. */
-export function discard(array: Uint8Array | Uint32Array): void {
-  structuredClone(array.fill(0), { transfer: [array.buffer] });
+/** Wipes arrays that own their buffers, and gives the memory up, whoever still refers to them. */
+export function discard(...arrays: (Uint8Array | Uint32Array)[]): void {
+  for (const array of arrays) structuredClone(array.fill(0), { transfer: [array.buffer] });
 }

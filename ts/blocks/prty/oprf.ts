@@ -16,6 +16,7 @@ import {
 import { both, expect, message, type Role, send } from '../../wire/index.ts';
 import type { Rows } from '../bins/index.ts';
 import { hashMessage } from '../hash.ts';
+import { discard } from '../memory.ts';
 import { DIGEST_BYTES, encodeShard, type Sharded, splitIntoShards } from '../okvs/index.ts';
 import {
   Answer,
@@ -104,7 +105,7 @@ class ShardedDigests {
 
   async finish(): Promise<Outputs> {
     const [{ sorted, order }] = await this.#ready;
-    this.#setting.run.wipe(sorted, order);
+    discard(sorted, order);
     return this.#outputs;
   }
 }

@@ -81,7 +81,7 @@ export async function* sendJoin(session: Session<JoinLayout>, oprf: Oprf): Role<
     const own = await sortOutputs(run, yield* oprf.send(setting, digests), digests);
     yield* sendTags(run, own, agreed.sealedBytes, sealer.forKind(kind, own));
     if (mutual) sent.set(kind, own);
-    else run.wipe(own.sorted, own.order);
+    else discard(own.sorted, own.order);
   }
   const found: Found[] = [];
   for (const [kind, own] of sent) {
@@ -176,7 +176,7 @@ export async function* receiveJoin(session: Session<JoinLayout>, oprf: Oprf): Ro
       const labels =
         agreed.sealedBytes > 0 ? await openLabels(run, own, searched, agreed.sealedBytes) : undefined;
       found[kind] = { membership: await membershipOf(run, own, searched), labels };
-      run.wipe(own.sorted, own.order);
+      discard(own.sorted, own.order);
     }
     return found;
   };

@@ -118,7 +118,7 @@ export async function* decode({ head, chunks }: Content, reading: Reading): Asyn
     if (text === '') return text;
     if (afterReturn && text.startsWith('\n')) text = text.slice(1);
     afterReturn = text.endsWith('\r');
-    if (text.includes('\r')) text = text.replace(/\r\n?/g, '\n');
+    text = text.replaceAll('\r\n', '\n').replaceAll('\r', '\n');
     line += countLines(text);
     return text;
   };

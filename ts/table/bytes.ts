@@ -5,7 +5,7 @@ import { lookAhead, problem } from './reading.ts';
 import type { Reading, TableSource } from './types.ts';
 
 const CHUNK_BYTES = 1 << 16;
-const SLICE_MS = 16;
+const SLICE_MS = 8;
 /** Deflate shrinks data at most 1,032 times, so this much unpacks to some 4 MB at worst. */
 const PACKED_BYTES = 1 << 12;
 

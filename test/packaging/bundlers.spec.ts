@@ -37,6 +37,11 @@ async function expectBuiltApplicationToWork(page: Page, folder: string) {
   site.close();
 }
 
+// Vite leaves its mode in NODE_ENV, where every later build would find it.
+test.afterEach(() => {
+  delete process.env.NODE_ENV;
+});
+
 test('Vite, in development', async ({ page, project, lookUp }) => {
   project.write(application(lookUp));
   const server = await vite.createServer({

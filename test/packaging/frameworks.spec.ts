@@ -58,7 +58,7 @@ test('a page asks two Next.js processes in turn, while the set changes and one l
 }) => {
   test.setTimeout(900_000);
   const { folder, write, install, remove } = createProject();
-  await install(project.tarball, 'next@16.5.3', 'react@19', 'react-dom@19');
+  await install(project.tarball, 'next@16.5.3', 'react@19.3.1', 'react-dom@19.3.1');
   cpSync(join(root, 'docs/examples/password-check'), folder, { recursive: true });
   const breached = createHash('sha1').update('hunter2').digest('hex').toUpperCase();
   write({

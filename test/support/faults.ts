@@ -104,10 +104,9 @@ async function untilIdle(ended: () => boolean) {
 async function passTime(kind: string, isFirstFrame: boolean, ended: () => boolean) {
   let seconds = 0;
   if (kind === 'stall') seconds = isFirstFrame ? LATE_START_S : SILENCE_S;
-  if (OF_CONTENT.includes(kind)) {
-    await untilIdle(ended);
-    seconds = PATIENCE_S;
-  }
+  if (OF_CONTENT.includes(kind)) seconds = PATIENCE_S;
+  // Unlike silence, these deadlines count from the start of a wait, which work on a thread may still hold back.
+  if (seconds > SILENCE_S) await untilIdle(ended);
   for (; seconds > 0 && !ended(); seconds--) {
     vi.advanceTimersByTime(1000);
     await turn();
